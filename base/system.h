@@ -1,0 +1,22 @@
+/* Small facts and services of the running process. */
+#ifndef KM_BASE_SYSTEM_H
+#define KM_BASE_SYSTEM_H
+
+#include "base/error.h"
+
+/* Seconds on the monotonic clock. */
+double km_now(void);
+
+/* How many processors this process may run on. */
+unsigned km_processor_count(void);
+
+/* The path of a file that is installed beside the program: the worker, the suites. */
+char *km_resource_path(const char *name);
+
+/* The trimmed contents of a small file such as a sysfs attribute, or NULL with errno set. */
+char *km_read_attribute(const char *folder, const char *name);
+
+/* Removes a folder and all it holds, without following links. */
+void km_remove_tree(const char *path);
+
+#endif

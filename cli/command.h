@@ -1,0 +1,30 @@
+/* What commands share. Only cli/ prints or exits. */
+#ifndef KM_CLI_COMMAND_H
+#define KM_CLI_COMMAND_H
+
+#include "base/json.h"
+#include "base/progress.h"
+
+typedef struct {
+    const char *name, *operands, *summary;
+    const char *details;         /* follows the options in --help; may be NULL */
+    const GOptionEntry *options; /* may be NULL */
+    unsigned least_operands, most_operands;
+    /* `operands` ends with NULL. An error of KM_ERROR_USAGE gives exit status 2, any other 1. */
+    bool (*run)(char **operands, GError **error);
+} km_command;
+
+/* A bar with the time left, on a terminal only; notes always. Both go to standard error. */
+extern const km_progress km_terminal;
+
+/* Ends a bar that is still on the screen. */
+void km_terminal_clear(void);
+
+/* Prints a value on standard output and releases it. */
+void km_print_json(json_t *value);
+
+/* A copy of a dataset's text that is safe to print: control characters other than newline and tab
+ * are replaced, so that it cannot drive the terminal. */
+char *km_printable(const char *text);
+
+#endif

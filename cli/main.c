@@ -1,0 +1,90 @@
+#include "cli/command.h"
+#include "formats/writer.h"
+
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+/* clang-format off */
+#define COMMANDS(X) \
+    X(devices) X(harvest) X(capture) X(plan) X(label) X(merge) X(info) X(show) X(import) \
+    X(export) X(eval) X(report)
+/* clang-format on */
+
+#define DECLARE(name) extern const km_command km_##name##_command __attribute__((weak));
+#define ADDRESS(name) &km_##name##_command,
+COMMANDS(DECLARE)
+static const km_command *const commands[] = {COMMANDS(ADDRESS)};
+
+static void print_overview(FILE *stream) {
+    (void)fputs("Usage: kernelmill COMMAND [OPTION...]\n\n"
+                "Turns kernels into labelled datasets, and scores models on them.\n\n",
+                stream);
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (commands[i])
+            (void)fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    (void)fputs("\n'kernelmill COMMAND --help' lists a command's options.\n", stream);
+}
+
+static bool run_command(const km_command *command, char **arguments, GError **error) {
+    g_autofree char *name = g_strconcat("kernelmill ", command->name, NULL);
+    g_set_prgname(name);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->operands);
+    g_option_context_set_summary(context, command->summary);
+    g_option_context_set_description(context, command->details);
+    if (command->options)
+        g_option_context_add_main_entries(context, command->options, NULL);
+
+    g_auto(GStrv) words = g_strdupv(arguments);
+    if (!g_option_context_parse_strv(context, &words, error))
+        return false;
+    /* GLib leaves "--" in place when an operand after it looks like an option. */
+    g_autoptr(GPtrArray) operands = g_ptr_array_new();
+    bool separated = false;
+    for (char **word = words + 1; *word; word++) {
+        if (!separated && strcmp(*word, "--") == 0)
+            separated = true;
+        else
+            g_ptr_array_add(operands, *word);
+    }
+    if (operands->len < command->least_operands || operands->len > command->most_operands)
+        return km_fail_usage(error, "usage: %s [OPTION...] %s", name, command->operands);
+    g_ptr_array_add(operands, NULL);
+    return command->run((char **)operands->pdata, error);
+}
+
+static bool dispatch(char **arguments, GError **error) {
+    const char *word = arguments[0];
+    if (strcmp(word, "--help") == 0 || strcmp(word, "-h") == 0 || strcmp(word, "help") == 0) {
+        print_overview(stdout);
+        return true;
+    }
+    if (strcmp(word, "--version") == 0) {
+        puts("kernelmill " KM_VERSION);
+        return true;
+    }
+    for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
+        if (commands[i] && strcmp(word, commands[i]->name) == 0)
+            return run_command(commands[i], arguments, error);
+    return km_fail_usage(error, "there is no command '%s'; see 'kernelmill --help'", word);
+}
+
+int main(int argc, char **argv) {
+    if (argc < 2) {
+        print_overview(stderr);
+        return 2;
+    }
+    /* Arguments are UTF-8, as a dataset's text is, and numbers are written one way everywhere. */
+    (void)setlocale(LC_CTYPE, "C.UTF-8");
+    g_autofree char *command_line = g_strjoinv(" ", argv + 1);
+    km_provenance_set_command(command_line);
+
+    g_autoptr(GError) error = NULL;
+    if (dispatch(argv + 1, &error) && (fflush(stdout) != 0 || ferror(stdout)))
+        km_fail_errno(&error, "cannot write the output");
+    if (!error)
+        return 0;
+    km_terminal.note(error->message);
+    return error->domain == G_OPTION_ERROR || g_error_matches(error, KM_ERROR, KM_ERROR_USAGE) ? 2
+                                                                                               : 1;
+}

@@ -1,0 +1,57 @@
+/* A confined, long-lived process that runs kernels on one device: prepare, fill, then run or check.
+ * It starts on first use. After a crash or a deadline it restarts, and must be prepared again. */
+#ifndef KM_LABELER_WORKER_H
+#define KM_LABELER_WORKER_H
+
+#include "formats/launch.h"
+#include "labeler/devices.h"
+
+typedef struct km_worker km_worker;
+
+typedef enum {
+    KM_WORKER_MEASURING, /* the driver's default code generation */
+    KM_WORKER_PLANNING   /* compiles quickly and once for all work-group sizes; not for timing */
+} km_worker_purpose;
+
+km_worker *km_worker_new(const km_host *host, const km_local_device *device,
+                         km_worker_purpose purpose);
+void km_worker_free(km_worker *worker);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_worker, km_worker_free)
+
+/* Why the last call did not return KM_OK. KM_UNKNOWN means that the worker itself could not run or
+ * was killed from outside, which says nothing about the kernel and must not be stored. */
+const char *km_worker_reason(const km_worker *worker);
+
+typedef struct {
+    double compile_s;
+    uint64_t max_work_group; /* for this kernel on this device */
+} km_prepared;
+
+km_outcome km_worker_prepare(km_worker *worker, const km_kernel *kernel, const km_build *build,
+                             double timeout_s, km_prepared *prepared);
+
+/* All but the first need a CPU device. */
+typedef enum {
+    KM_MEMORY_PLAIN,
+    KM_MEMORY_GUARD_END,   /* each buffer ends at an inaccessible region */
+    KM_MEMORY_GUARD_START, /* each begins after one */
+    KM_MEMORY_OBSERVED     /* buffers have no end: pages are filled from the recipe when touched */
+} km_memory_mode;
+
+/* Makes the launch's memory. `blobs` holds the rows that its allocations name, or is NULL. */
+km_outcome km_worker_fill(km_worker *worker, const km_launch *launch, const km_batch *blobs,
+                          km_memory_mode mode);
+
+typedef struct {
+    GBytes *output; /* km_output_digest's; the caller's to release. NULL for observed memory. */
+    double seconds; /* the launch, without the compilation that a first one may cause */
+    /* If not NULL, the caller's room for each allocation's touched extent in observed memory,
+     * rounded up to whole pages. */
+    uint64_t *extents;
+} km_checked;
+
+/* Launches once, on fresh contents. A touched guard gives KM_OUT_OF_BOUNDS. */
+km_outcome km_worker_check(km_worker *worker, km_shape work_group, double timeout_s,
+                           km_checked *checked);
+
+#endif
