@@ -33,7 +33,7 @@ __kernel void density_map(__global const float2 *points, volatile __global int *
 {
     int i = get_global_id(0);
     if (i < num_points) {
-        int2 cell = clamp(convert_int2_sat(points[i] * GRID), 0, GRID - 1);
+        int2 cell = clamp(convert_int2_sat(points[i] * GRID), (int2)(0), (int2)(GRID - 1));
         atomic_inc(cells + cell.y * GRID + cell.x);
     }
 }

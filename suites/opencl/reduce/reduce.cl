@@ -41,10 +41,12 @@ __kernel void argmax_partial(__global const float *data, int length, __global Ca
 
     int tid = get_local_id(0);
     shared[tid] = best;
-    for (int stride = 1; stride < get_local_size(0); stride *= 2) {
-        barrier(CLK_LOCAL_MEM_FENCE);
-        if (tid % (2 * stride) == 0)
+    barrier(CLK_LOCAL_MEM_FENCE);
+
+    for (int stride = get_local_size(0) >> 1; stride > 0; stride >>= 1) {
+        if (tid < stride)
             shared[tid] = better(shared[tid], shared[tid + stride]);
+        barrier(CLK_LOCAL_MEM_FENCE);
     }
     if (tid == 0)
         winners[get_group_id(0)] = shared[0];
