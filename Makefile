@@ -17,6 +17,7 @@ once = $(eval $1 := $$(shell $2))$($1)
 PACKAGE_CFLAGS = $(call once,PACKAGE_CFLAGS,$(PKG_CONFIG) --cflags gio-unix-2.0 jansson hdf5 powercap)
 LLVM_INCLUDE = $(call once,LLVM_INCLUDE,$(LLVM_CONFIG) --includedir)
 LLVM_BIN = $(call once,LLVM_BIN,$(LLVM_CONFIG) --bindir)
+LLVM_VERSION = $(call once,LLVM_VERSION,$(LLVM_CONFIG) --version)
 LLVM_LIBS = $(call once,LLVM_LIBS,$(LLVM_CONFIG) --ldflags --libs) -lclang
 BASE_LIBS = $(call once,BASE_LIBS,$(PKG_CONFIG) --libs glib-2.0 jansson libseccomp) -lm
 MAIN_LIBS = $(call once,MAIN_LIBS,$(PKG_CONFIG) --libs gio-2.0 hdf5 powercap libcurl zlib) \
@@ -26,6 +27,7 @@ WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-pr
 PREPROCESS = -std=c11 -I. -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=300 \
     -DCL_USE_DEPRECATED_OPENCL_1_1_APIS -DCL_USE_DEPRECATED_OPENCL_1_2_APIS \
     -DKM_VERSION='"$(VERSION)"' -DKM_CLANG='"$(LLVM_BIN)/clang"' \
+    -DKM_LLVM_VERSION='"$(LLVM_VERSION)"' \
     $(patsubst -I%,-isystem %,$(PACKAGE_CFLAGS)) -isystem $(LLVM_INCLUDE) $(CPPFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -Wl,-z,defs
 

@@ -1,5 +1,5 @@
 /* A small digest of a launch's output, from which two outputs can be compared within a tolerance,
- * on other machines and years apart, without keeping either. docs/format.md gives the method. */
+ * on other machines and years apart, without keeping either. docs/launch.md gives the method. */
 #ifndef KM_FORMATS_OUTPUT_H
 #define KM_FORMATS_OUTPUT_H
 
@@ -11,6 +11,9 @@
 
 /* `memory[i]` holds allocation i after the launch. Only written, compared ones are looked at. */
 GBytes *km_output_digest(const km_launch *launch, const void *const *memory);
+
+/* `known` if it was made from these very bytes, which is quick to tell; else a new digest. */
+GBytes *km_output_digest_again(const km_launch *launch, const void *const *memory, GBytes *known);
 
 /* 0 if the outputs are identical; else an estimate, above 0, of the largest relative error in the
  * Euclidean norm of any field; INFINITY if they differ in form or in their non-finite values. */
