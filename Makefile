@@ -13,15 +13,14 @@ MAKEFLAGS += -j$(shell nproc)
 endif
 
 # Looked up on first use, so that `make setup` runs before the packages are there.
-once = $(eval $1 := $$(shell $2))$($1)
+once = $(if $($1.found),,$(eval $1.found := $$(shell $2)))$($1.found)
 PACKAGE_CFLAGS = $(call once,PACKAGE_CFLAGS,$(PKG_CONFIG) --cflags gio-unix-2.0 jansson hdf5 powercap)
 LLVM_INCLUDE = $(call once,LLVM_INCLUDE,$(LLVM_CONFIG) --includedir)
 LLVM_BIN = $(call once,LLVM_BIN,$(LLVM_CONFIG) --bindir)
 LLVM_VERSION = $(call once,LLVM_VERSION,$(LLVM_CONFIG) --version)
 LLVM_LIBS = $(call once,LLVM_LIBS,$(LLVM_CONFIG) --ldflags --libs) -lclang
 BASE_LIBS = $(call once,BASE_LIBS,$(PKG_CONFIG) --libs glib-2.0 jansson libseccomp) -lm
-MAIN_LIBS = $(call once,MAIN_LIBS,$(PKG_CONFIG) --libs gio-2.0 hdf5 powercap libcurl zlib) \
-    -lcsv -lxgboost $(BASE_LIBS)
+MAIN_LIBS = $(call once,MAIN_LIBS,$(PKG_CONFIG) --libs gio-2.0 hdf5 powercap zlib) -lcsv $(BASE_LIBS)
 
 WARNINGS := -Wall -Wextra -Wconversion -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
 PREPROCESS = -std=c11 -I. -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=300 \

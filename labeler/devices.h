@@ -36,4 +36,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_host, km_host_free)
  * NULL if there is no CPU device. */
 const km_local_device *km_host_planning_device(const km_host *host);
 
+/* The devices that a list with commas between picks, each by its number, its type or a part of its
+ * name. With no list, all but the simulators. Picking none is an error. */
+GPtrArray *km_host_select(const km_host *host, const char *list, GError **error);
+
 #endif

@@ -22,6 +22,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_worker, km_worker_free)
  * was killed from outside, which says nothing about the kernel and must not be stored. */
 const char *km_worker_reason(const km_worker *worker);
 
+/* A worker keeps this many programs; preparing one of them again costs nothing. */
+enum { KM_WORKER_PROGRAMS = 64 };
+
 typedef struct {
     double compile_s;
     uint64_t max_work_group; /* for this kernel on this device */
@@ -42,9 +45,16 @@ typedef enum {
 km_outcome km_worker_fill(km_worker *worker, const km_launch *launch, const km_batch *blobs,
                           km_memory_mode mode);
 
+/* Seconds. The whole is by the host's clock, and the parts by the device's; a part is NaN if its
+ * timestamps cannot be right. */
+typedef struct {
+    double time_s, kernel_s, upload_s, download_s;
+} km_sample;
+
 typedef struct {
     GBytes *output; /* km_output_digest's; the caller's to release. NULL for observed memory. */
     double seconds; /* the launch, without the compilation that a first one may cause */
+    km_sample sample;
     /* If not NULL, the caller's room for each allocation's touched extent in observed memory,
      * rounded up to whole pages. */
     uint64_t *extents;
@@ -53,5 +63,40 @@ typedef struct {
 /* Launches once, on fresh contents. A touched guard gives KM_OUT_OF_BOUNDS. */
 km_outcome km_worker_check(km_worker *worker, km_shape work_group, double timeout_s,
                            km_checked *checked);
+
+enum { KM_MOST_SAMPLES = 8 };
+
+typedef struct {
+    double warm_up_s; /* launches for this long, and at least one if it is not 0, are not kept */
+    size_t count;
+    km_sample samples[KM_MOST_SAMPLES];
+} km_visit;
+
+/* Warms up, then takes `count` samples. `timeout_s` is for each launch. */
+km_outcome km_worker_sample(km_worker *worker, km_shape work_group, double timeout_s,
+                            km_visit *visit);
+
+/* Tells the worker which output to expect, which saves it from digesting that output again. */
+void km_worker_expect(km_worker *worker, km_bytes reference);
+
+/* Frees the case's memory. */
+void km_worker_release(km_worker *worker);
+
+/* The most memory that a worker may use: three quarters of the machine's. */
+uint64_t km_worker_memory_cap(void);
+
+bool km_worker_running(const km_worker *worker);
+void km_worker_stop(km_worker *worker);
+
+/* Totals over the worker's life, restarts included. */
+typedef struct {
+    double processor_s; /* the processor time that it and its children used */
+    double driver_s;    /* the wall time that it spent inside the driver */
+} km_worker_usage;
+
+km_worker_usage km_worker_used(const km_worker *worker);
+
+/* The devices of a worker's driver, as the driver describes them; NULL if that fails. */
+json_t *km_worker_list(km_worker *worker);
 
 #endif
