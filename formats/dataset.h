@@ -13,6 +13,12 @@ km_dataset *km_dataset_open(const char *path, GError **error);
 void km_dataset_close(km_dataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_dataset, km_dataset_close)
 
+/* Whether writing to `path` would overwrite the dataset's file or land among its parts. */
+bool km_dataset_owns(const km_dataset *dataset, const char *path);
+
+/* How many rows are stored. Those that unfolded parts repeat are counted each time. */
+uint64_t km_dataset_stored_rows(const km_dataset *dataset, const km_table *table);
+
 /* The row is valid during the call only. Returning false, with the error set, stops the scan. */
 typedef bool (*km_row_visitor)(const void *row, void *data, GError **error);
 

@@ -48,7 +48,20 @@ typedef struct {
 /* Sets every member to missing. Start each new row with it: a zero would be an invented value. */
 void km_row_clear(const km_table *table, void *row);
 
-/* The row's id where that is its whole key, else a hash of its key columns. */
+/* The row's id where that is its whole key, else a hash of its key columns. It is for finding rows
+ * in memory, and must not be stored. */
 km_id km_row_key(const km_table *table, const void *row);
+
+/* The column with this name, or NULL. */
+const km_column *km_table_column(const km_table *table, const char *name);
+
+/* Text, bytes and reals vary in length, and lie outside the row. */
+bool km_column_is_ragged(const km_column *column);
+
+/* The bytes of one cell's value; text comes without its terminator. */
+km_bytes km_cell_get(const km_column *column, const void *row);
+
+/* The reverse. A ragged cell only points to the bytes, and text must be terminated. */
+void km_cell_set(const km_column *column, void *row, km_bytes value);
 
 #endif
