@@ -11,6 +11,8 @@ typedef struct {
     const GArray *sizes;
     const char *const *kernels; /* only those with one of these names or id prefixes */
     double most_steps;          /* the cap on one launch's work, in IR instructions */
+    double
+        deadline; /* on km_now's clock; after it no kernel is begun, and the rest stay unplanned */
     bool unconfined;
     bool verbose; /* notes why each hypothesis failed */
     const km_progress *progress;
