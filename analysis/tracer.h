@@ -9,7 +9,7 @@
 /* What a value was computed from, by data flow: a bit for each argument (a scalar's value, or the
  * contents of a buffer or image), and one for the ids and sizes of the launch. */
 typedef uint64_t km_sources;
-enum { KM_SOURCE_LAST_ARGUMENT = 61, KM_SOURCE_SHAPE_BIT = 62 };
+enum { KM_SOURCE_LAST_ARGUMENT = 60, KM_SOURCE_SHAPE_BIT = 62 };
 
 /* Arguments past the last bit share it. */
 static inline km_sources km_source_of(size_t argument) {
@@ -66,6 +66,7 @@ typedef struct {
     uint64_t size;    /* of the access */
     uint64_t limit;   /* the object's size */
     bool write;
+    bool inner;         /* an index left an array that is only a row or a member of the object */
     km_sources sources; /* of the address, the divisor, or the last branch before a step limit */
     uint64_t item[3];   /* the global id */
 } km_fault;
@@ -77,7 +78,7 @@ typedef struct {
 
 typedef struct {
     km_extent read, written;
-    uint64_t touched_bytes, written_bytes; /* distinct ones, counted in whole 4-byte words */
+    uint64_t touched_bytes, written_bytes; /* distinct ones */
     bool initial_read;                     /* some byte was read before it was written */
     bool changed;                          /* some write stored another value than was there */
     bool atomic;                           /* atomics touched it */
@@ -94,8 +95,9 @@ typedef struct {
     uint64_t *local_extents;        /* for each argument: the bytes that a __local one needs */
     uint64_t static_local_bytes, private_bytes; /* the kernel's own arrays, per group and item */
     uint64_t steps, barriers;
-    uint64_t groups, items; /* that ran */
-    /* Items that wrote global or local memory, or read global memory beyond one guard's worth;
+    uint64_t blocks, blocks_run; /* basic blocks */
+    uint64_t groups, items;      /* that ran */
+    /* Items that wrote global or local memory, or read it at two addresses made from ids;
      * and groups that wrote global memory. */
     uint64_t active_items, active_groups;
     uint64_t real_operations;     /* floating-point operations, by lane */

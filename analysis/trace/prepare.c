@@ -1,0 +1,74 @@
+/* Brings a kernel's IR into the form that is decoded, without optimizing its faults away. */
+#include "analysis/compile.h"
+#include "analysis/trace/code.h"
+
+#include <llvm-c/Core.h>
+#include <llvm-c/Target.h>
+#include <llvm-c/Transforms/PassBuilder.h>
+
+static unsigned attribute_kind(const char *name) {
+    return LLVMGetEnumAttributeKindForName(name, strlen(name));
+}
+
+static void force_inlining(LLVMValueRef function) {
+    const LLVMAttributeIndex whole = (LLVMAttributeIndex)LLVMAttributeFunctionIndex;
+    LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
+    LLVMRemoveEnumAttributeAtIndex(function, whole, attribute_kind("optnone"));
+    LLVMRemoveEnumAttributeAtIndex(function, whole, attribute_kind("noinline"));
+    LLVMAddAttributeAtIndex(function, whole,
+                            LLVMCreateEnumAttribute(context, attribute_kind("alwaysinline"), 0));
+}
+
+/* LLVM may replace an unset variable by any value, but must carry a frozen poison along. */
+static void mark_unset(LLVMBuilderRef builder, LLVMTargetDataRef layout, LLVMValueRef variable) {
+    LLVMTypeRef type = LLVMGetAllocatedType(variable);
+    LLVMContextRef context = LLVMGetTypeContext(type);
+    LLVMTypeKind kind = LLVMGetTypeKind(type);
+    if (kind == LLVMArrayTypeKind || kind == LLVMStructTypeKind) {
+        LLVMValueRef byte =
+            LLVMBuildFreeze(builder, LLVMGetPoison(LLVMInt8TypeInContext(context)), "");
+        LLVMValueRef size =
+            LLVMConstInt(LLVMInt64TypeInContext(context), LLVMABISizeOfType(layout, type), false);
+        LLVMBuildMemSet(builder, variable, byte, size, LLVMGetAlignment(variable));
+    } else if (kind != LLVMTargetExtTypeKind) {
+        LLVMBuildStore(builder, LLVMBuildFreeze(builder, LLVMGetPoison(type), ""), variable);
+    }
+}
+
+static void mark_variables(LLVMValueRef function) {
+    LLVMModuleRef module = LLVMGetGlobalParent(function);
+    LLVMBuilderRef builder = LLVMCreateBuilderInContext(LLVMGetModuleContext(module));
+    LLVMValueRef first = LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(function)), body = first;
+    size_t count = 0;
+    for (; LLVMIsAAllocaInst(body); body = LLVMGetNextInstruction(body))
+        count++;
+    LLVMPositionBuilderBefore(builder, body);
+    for (; count--; first = LLVMGetNextInstruction(first))
+        mark_unset(builder, LLVMGetModuleDataLayout(module), first);
+    LLVMDisposeBuilder(builder);
+}
+
+bool km_trace_prepare(km_traced_kernel *kernel, const char *source, const char *options,
+                      const char *entry, GError **error) {
+    kernel->module = km_compile_module(kernel->context, source, options, NULL, error);
+    if (!kernel->module)
+        return false;
+    kernel->function = LLVMGetNamedFunction(kernel->module, entry);
+    if (!kernel->function || LLVMIsDeclaration(kernel->function) ||
+        LLVMGetFunctionCallConv(kernel->function) != LLVMSPIRKERNELCallConv)
+        return km_fail(error, "the source has no kernel named %s", entry);
+    for (LLVMValueRef f = LLVMGetFirstFunction(kernel->module); f; f = LLVMGetNextFunction(f)) {
+        if (LLVMIsDeclaration(f))
+            continue;
+        force_inlining(f);
+        mark_variables(f);
+        LLVMSetLinkage(f, f == kernel->function ? LLVMExternalLinkage : LLVMInternalLinkage);
+    }
+    /* Speculation would run arithmetic that the source guards against. */
+    static const char passes[] = "globaldce,function(sroa),always-inline,globaldce,function(sroa,"
+                                 "early-cse,simplifycfg<no-speculate-blocks>,early-cse,adce)";
+    LLVMPassBuilderOptionsRef settings = LLVMCreatePassBuilderOptions();
+    LLVMConsumeError(LLVMRunPasses(kernel->module, passes, NULL, settings));
+    LLVMDisposePassBuilderOptions(settings);
+    return true;
+}
