@@ -13,4 +13,7 @@ void km_traits_add_text(km_batch *batch, const km_kernel *kernel);
  * same but for a word such as _cpu or _gpu. */
 void km_traits_add_twin(km_batch *batch, const km_origin *origin);
 
+/* A name without the words that only tell its variants apart. */
+char *km_without_variant(const char *name);
+
 #endif
