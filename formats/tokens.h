@@ -1,4 +1,5 @@
-/* The preprocessing tokens of C, C++ and OpenCL C text, without its comments. Any text is accepted. */
+/* The preprocessing tokens of C, C++ and OpenCL C text, without its comments. Any text is accepted.
+ */
 #ifndef KM_FORMATS_TOKENS_H
 #define KM_FORMATS_TOKENS_H
 

@@ -1,0 +1,77 @@
+#include "analysis/parse.h"
+
+#include "analysis/compile.h"
+#include "analysis/load.h"
+
+#include <llvm/Config/llvm-config.h>
+#include <string.h>
+
+char *km_clang_text(CXString text) {
+    const char *bytes = clang_getCString(text);
+    char *copy = g_strdup(bytes ? bytes : "");
+    clang_disposeString(text);
+    return copy;
+}
+
+static void note_unknown(const char *message, GPtrArray *unknown) {
+    static const char *const openings[] = {"use of undeclared identifier '", "unknown type name '",
+                                           "call to undeclared function '",
+                                           "implicit declaration of function '"};
+    for (size_t i = 0; i < G_N_ELEMENTS(openings); i++) {
+        if (!g_str_has_prefix(message, openings[i]))
+            continue;
+        const char *start = message + strlen(openings[i]);
+        g_autofree char *name = g_strndup(start, strcspn(start, "'"));
+        if (!g_ptr_array_find_with_equal_func(unknown, name, g_str_equal, NULL))
+            g_ptr_array_add(unknown, g_steal_pointer(&name));
+    }
+}
+
+static bool is_accepted(CXTranslationUnit unit, GPtrArray *unknown, GError **error) {
+    bool accepted = true;
+    for (unsigned i = 0, count = clang_getNumDiagnostics(unit); i < count; i++) {
+        CXDiagnostic diagnostic = clang_getDiagnostic(unit, i);
+        if (clang_getDiagnosticSeverity(diagnostic) >= CXDiagnostic_Error) {
+            g_autofree char *message = km_clang_text(clang_getDiagnosticSpelling(diagnostic));
+            if (accepted)
+                accepted = km_fail(error, "%s", message);
+            if (unknown)
+                note_unknown(message, unknown);
+        }
+        clang_disposeDiagnostic(diagnostic);
+    }
+    return accepted;
+}
+
+CXTranslationUnit km_parse(const km_code *code, GPtrArray *unknown, GError **error) {
+    static CXIndex index;
+    if (!index)
+        index = clang_createIndex(false, false);
+    g_autoptr(GPtrArray) arguments = km_clang_arguments(code->options, error);
+    if (!arguments)
+        return NULL;
+    g_ptr_array_insert(arguments, 0, g_strdup(KM_CLANG));
+    g_ptr_array_add(arguments, g_strdup("-ferror-limit=200"));
+    /* The library, unlike the program, does not know where Clang's own headers are. */
+    g_autofree char *programs = g_path_get_dirname(KM_CLANG);
+    g_ptr_array_add(arguments, g_strdup_printf("-isystem%s/../lib/clang/%d/include", programs,
+                                               LLVM_VERSION_MAJOR));
+    struct CXUnsavedFile file = {"kernel.cl", code->source, strlen(code->source)};
+    CXTranslationUnit unit = NULL;
+    enum CXErrorCode status = clang_parseTranslationUnit2FullArgv(
+        index, file.Filename, (const char *const *)arguments->pdata, (int)arguments->len, &file, 1,
+        CXTranslationUnit_None, &unit);
+    if (status != CXError_Success)
+        km_fail(error, status == CXError_Crashed ? "Clang crashed" : "Clang refused the options");
+    else if (!is_accepted(unit, unknown, error))
+        g_clear_pointer(&unit, clang_disposeTranslationUnit);
+    return unit;
+}
+
+static bool check(const km_code *code, GPtrArray *unknown, GError **error) {
+    CXTranslationUnit unit = km_parse(code, unknown, error);
+    clang_disposeTranslationUnit(unit);
+    return unit != NULL;
+}
+
+KM_ANALYSIS_TABLE const km_frontend_table km_frontend = {.check = check};

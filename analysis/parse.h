@@ -1,0 +1,15 @@
+/* OpenCL C to libclang's syntax tree. Only code inside the shared object calls this. */
+#ifndef KM_ANALYSIS_PARSE_H
+#define KM_ANALYSIS_PARSE_H
+
+#include "analysis/frontend.h"
+
+#include <clang-c/Index.h>
+
+/* NULL if Clang rejects the code. `unknown` is as for km_frontend_table's check, or NULL. */
+CXTranslationUnit km_parse(const km_code *code, GPtrArray *unknown, GError **error);
+
+/* A copy of the string, which is released. */
+char *km_clang_text(CXString text);
+
+#endif

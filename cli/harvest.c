@@ -1,0 +1,58 @@
+#include "harvest/harvest.h"
+#include "cli/command.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+static char *output, **defines, **include_folders;
+static gboolean as_json;
+
+static const GOptionEntry options[] = {
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The dataset to create or add to", "FILE"},
+    {"define", 'D', 0, G_OPTION_ARG_FILENAME_ARRAY, &defines, "Define a macro for every kernel",
+     "NAME[=VALUE]"},
+    {"include", 'I', 0, G_OPTION_ARG_FILENAME_ARRAY, &include_folders,
+     "Let #include read from this folder too", "FOLDER"},
+    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print the counts as JSON", NULL},
+    G_OPTION_ENTRY_NULL};
+
+static void print_counts(const km_harvest_counts *counts) {
+    printf("%zu kernels in %zu files", counts->kernels, counts->files);
+    if (counts->found > counts->kernels)
+        printf(", after folding %zu duplicates", counts->found - counts->kernels);
+    printf("; %zu build", counts->built);
+    if (counts->guessed)
+        printf(", %zu of them with a guessed macro", counts->guessed);
+    puts(".");
+    if (counts->empty_files)
+        printf("%zu OpenCL files hold no kernel.\n", counts->empty_files);
+    if (counts->built < counts->kernels)
+        puts("'kernelmill info' gives the reasons for the rest.");
+}
+
+static bool run(char **operands, GError **error) {
+    if (!output)
+        return km_fail_usage(error, "name the dataset with -o FILE");
+    km_harvest_request request = {operands, defines, include_folders, output, &km_terminal};
+    km_harvest_counts counts;
+    if (!km_harvest(&request, &counts, error))
+        return false;
+    if (as_json)
+        km_print_json(json_pack("{sIsIsIsIsIsI}", "files", (json_int_t)counts.files, "empty_files",
+                                (json_int_t)counts.empty_files, "found", (json_int_t)counts.found,
+                                "kernels", (json_int_t)counts.kernels, "built",
+                                (json_int_t)counts.built, "guessed", (json_int_t)counts.guessed));
+    else
+        print_counts(&counts);
+    return true;
+}
+
+const km_command km_harvest_command = {
+    .name = "harvest",
+    .operands = "[PATH...] -o FILE",
+    .summary = "Find the OpenCL kernels in files and trees",
+    .details = "With no PATH, the built-in suite is harvested. A kernelmill.ini in a tree sets\n"
+               "macros, include paths and names for its folder.",
+    .options = options,
+    .most_operands = UINT_MAX,
+    .run = run};

@@ -1,0 +1,130 @@
+#include "harvest/file.h"
+
+#include "harvest/declarations.h"
+#include "harvest/licence.h"
+#include "harvest/literals.h"
+#include "harvest/settings.h"
+
+typedef struct {
+    km_place place;
+    km_settings settings;
+    char *path, *licence;
+    km_origin origin;
+} description;
+
+static void clear_description(description *file) {
+    km_place_clear(&file->place);
+    km_settings_clear(&file->settings);
+    g_free(file->path);
+    g_free(file->licence);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(description, clear_description)
+
+static const char *first_of(const char *a, const char *b) {
+    return a ? a : b;
+}
+
+/* The origin is filled in even where the settings are faulty. */
+static bool describe(description *about, km_harvester *harvester, const km_file *file,
+                     const char *contents, GError **error) {
+    bool ok = km_settings_read(&about->settings, harvester->tree, file, error);
+    about->place = km_layout_place(harvester->layout, harvester->tree, file);
+    about->path = g_utf8_make_valid(km_path_below(file->path, file->root), -1);
+    about->licence = km_licence_find(harvester->tree, file, contents, harvester->licences);
+    about->origin =
+        (km_origin){.suite = first_of(about->settings.suite, about->place.suite),
+                    .program = first_of(about->settings.program, about->place.program),
+                    .path = about->path,
+                    .licence = first_of(about->settings.licence,
+                                        first_of(about->licence, about->place.licence))};
+    return ok;
+}
+
+void km_harvest_lost_file(km_harvester *harvester, const km_file *file, km_outcome outcome,
+                          const char *reason, km_batch *into) {
+    g_auto(description) about = {0};
+    describe(&about, harvester, file, NULL, NULL);
+    km_add_unread(into, &about.origin, outcome, reason);
+}
+
+/* A value that the host puts into the text is written as its expression. Where that is a macro or
+ * a constant's name, the search for missing names finds it. */
+static km_tokens *tokenize_literal(const km_literal *literal) {
+    g_autoptr(GString) text = g_string_new(NULL);
+    const km_hole *hole = (const km_hole *)(void *)literal->holes->data;
+    for (const char *at = literal->text->str; *at; at++) {
+        g_autofree char *value = *at == KM_HOLE ? km_tokens_spell(hole->first, hole->count) : NULL;
+        if (value)
+            g_string_append(text, value);
+        else
+            g_string_append_c(text, *at);
+        hole += value != NULL;
+    }
+    return km_tokenize(text->str, literal->line);
+}
+
+/* Messages and comments can mention "kernel void" too, but have no body after it. */
+static bool defines_kernel(const km_tokens *tokens) {
+    for (const km_token *at = tokens->at; at->kind != KM_TOKEN_END; at++) {
+        const km_token *name = km_token_is_kernel(at) ? km_kernel_name(at) : NULL;
+        const km_token *close = name ? km_token_closing(name + 1) : NULL;
+        if (close && close->kind != KM_TOKEN_END && km_token_in(close + 1, "{ #"))
+            return true;
+    }
+    return false;
+}
+
+static GPtrArray *embedded_sources(const km_tokens *code) {
+    GPtrArray *sources = g_ptr_array_new_with_free_func((GDestroyNotify)km_tokens_free);
+    g_autoptr(GPtrArray) literals = km_literals_find(code);
+    for (guint i = 0; i < literals->len; i++) {
+        const km_literal *literal = literals->pdata[i];
+        g_autoptr(km_tokens) tokens =
+            km_mentions_kernel(literal->text->str) ? tokenize_literal(literal) : NULL;
+        if (tokens && defines_kernel(tokens))
+            g_ptr_array_add(sources, g_steal_pointer(&tokens));
+    }
+    km_stringified_find(code, sources);
+    return sources;
+}
+
+static void extract_all(const km_extraction *job, const km_file *file, const km_text *text,
+                        const char *contents) {
+    if (file->kind == KM_FILE_KERNELS)
+        km_extract(job, text);
+    if (km_batch_count(job->into, &km_kernels) || !km_mentions_kernel(contents))
+        return;
+    g_autoptr(km_tokens) code = km_tokenize(contents, 1);
+    g_autoptr(GPtrArray) sources = embedded_sources(code);
+    for (guint i = 0; i < sources->len; i++)
+        km_extract(job, &(km_text){file->path, sources->pdata[i]});
+}
+
+void km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *into) {
+    km_library_trim(harvester->library);
+    km_clues_trim(harvester->clues);
+    g_autoptr(GError) error = NULL;
+    g_autofree char *contents = km_tree_read(harvester->tree, file->path, &error);
+    if (file->kind != KM_FILE_KERNELS && !(contents && km_mentions_kernel(contents)))
+        return;
+    const km_text *text = contents ? km_library_text(harvester->library, file->path, &error) : NULL;
+    g_prefix_error(&error, "the file ");
+    g_auto(description) about = {0};
+    if (!describe(&about, harvester, file, contents, error ? NULL : &error) || !text) {
+        km_add_unread(into, &about.origin, KM_UNREADABLE, error->message);
+        return;
+    }
+    for (char *const *define = harvester->defines; define && *define; define++)
+        km_supply_option(about.settings.supplies, *define, "option");
+    g_autoptr(GPtrArray) nearby = km_tree_nearby(harvester->tree, file->folder, file->root);
+    km_scope scope = {harvester->library, about.settings.include_folders, nearby,
+                      about.place.program_folder, about.place.suite_folder};
+    km_extraction job = {.frontend = harvester->frontend,
+                         .scope = &scope,
+                         .clues = harvester->clues,
+                         .supplies = about.settings.supplies,
+                         .root = file->root,
+                         .origin = about.origin,
+                         .into = into};
+    extract_all(&job, file, text, contents);
+}

@@ -1,0 +1,26 @@
+/* Harvests one file of a tree. */
+#ifndef KM_HARVEST_FILE_H
+#define KM_HARVEST_FILE_H
+
+#include "harvest/extract.h"
+#include "harvest/layout.h"
+
+/* What a process keeps from one file to the next. */
+typedef struct {
+    const km_frontend_table *frontend; /* needed by km_harvest_file only */
+    const km_tree *tree;
+    km_layout *layout;
+    char *const *defines;
+    km_library *library;
+    km_clues *clues;
+    GHashTable *licences;
+} km_harvester;
+
+/* It calls Clang, so it runs in a pool's child. */
+void km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *into);
+
+/* Adds the row for a file that took its process down. */
+void km_harvest_lost_file(km_harvester *harvester, const km_file *file, km_outcome outcome,
+                          const char *reason, km_batch *into);
+
+#endif
