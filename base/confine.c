@@ -44,19 +44,14 @@ static void add_words(GStrvBuilder *words, const char *const *more) {
 }
 
 static GStrv command_line(const child_plan *plan) {
-    static const char *const sandbox[] = {"bwrap",
-                                          "--unshare-all",
-                                          "--die-with-parent",
-                                          "--cap-drop",
-                                          "ALL",
-                                          "--ro-bind",
-                                          "/",
-                                          "/",
-                                          "--dev",
-                                          "/dev",
-                                          "--proc",
-                                          "/proc",
-                                          NULL};
+    /* The system call filter closes the network, and leaves bubblewrap no way to set up its own. */
+    static const char *const sandbox[] = {"bwrap",       "--unshare-all",
+                                          "--share-net", "--die-with-parent",
+                                          "--cap-drop",  "ALL",
+                                          "--ro-bind",   "/",
+                                          "/",           "--dev",
+                                          "/dev",        "--proc",
+                                          "/proc",       NULL};
     const km_confined *program = plan->program;
     g_autoptr(GStrvBuilder) words = g_strv_builder_new();
     if (program->method == KM_CONFINE_BUBBLEWRAP) {

@@ -1,0 +1,237 @@
+#include "labeler/label/agenda.h"
+
+#include "formats/contents.h"
+
+#include <string.h>
+
+typedef struct {
+    km_id kernel, id;
+    int64_t payload_bytes;
+} pending_case;
+
+struct km_agenda {
+    km_dataset *dataset;
+    const km_label_options *options;
+    const GPtrArray *devices;
+    bool first_only;
+    km_id run;
+    GStrv work_groups;   /* empty: all */
+    GHashTable *choices; /* by device and shape, since making an id takes a hash */
+    GArray *measured;    /* sorted marks of cases with choices: 8 bytes for each row */
+    GArray *cases;       /* of pending_case, by kernel and then payload */
+    GArray *starts;      /* of guint: where each kernel's cases begin, and the end */
+    size_t selected;
+};
+
+bool km_work_groups_check(const char *list, GError **error) {
+    return !list ||
+           g_regex_match_simple(
+               "^(all|first|(?<size>[1-9]\\d{0,5}(x[1-9]\\d{0,5}){0,2})(,(?&size))*)$", list, 0,
+               0) ||
+           km_fail_usage(
+               error, "--work-groups takes all, first, or sizes such as 64,16x16; not '%s'", list);
+}
+
+/* One number means that many work-items in any shape. */
+static bool size_matches(const char *size, km_shape work_group) {
+    g_auto(GStrv) sides = g_strsplit(size, "x", 3);
+    km_shape wanted = {{1, 1, 1}};
+    for (size_t i = 0; sides[i]; i++)
+        wanted.size[i] = g_ascii_strtoull(sides[i], NULL, 10);
+    return sides[1] ? memcmp(&wanted, &work_group, sizeof wanted) == 0
+                    : wanted.size[0] == km_shape_items(work_group);
+}
+
+static bool is_listed(const km_agenda *agenda, km_shape work_group) {
+    for (char **size = agenda->work_groups; *size; size++)
+        if (size_matches(*size, work_group))
+            return true;
+    return !agenda->work_groups[0];
+}
+
+static uint64_t first_word(km_id id) {
+    uint64_t word;
+    memcpy(&word, id.bytes, sizeof word);
+    return word;
+}
+
+static uint64_t mark_of(km_id case_id, km_id choice) {
+    return first_word(case_id) + km_mix(first_word(choice));
+}
+
+static int compare_marks(const void *a, const void *b) {
+    uint64_t x = *(const uint64_t *)a, y = *(const uint64_t *)b;
+    return (x > y) - (x < y);
+}
+
+static bool note_measured(const void *row, void *data, GError **error G_GNUC_UNUSED) {
+    const km_measurement *measurement = row;
+    km_agenda *agenda = data;
+    uint64_t mark = mark_of(measurement->case_id, measurement->choice);
+    if (!agenda->options->again || km_id_same(measurement->run, agenda->run))
+        g_array_append_val(agenda->measured, mark);
+    return true;
+}
+
+static const km_choice *choice_for(km_agenda *agenda, size_t device, km_shape work_group) {
+    const uint64_t *sides = work_group.size;
+    g_autofree char *key = g_strdup_printf("%zu %lu %lu %lu", device, sides[0], sides[1], sides[2]);
+    km_choice *choice = g_hash_table_lookup(agenda->choices, key);
+    if (!choice) {
+        choice = g_new(km_choice, 1);
+        *choice = km_choice_of(agenda->devices->pdata[device], work_group);
+        g_hash_table_insert(agenda->choices, g_steal_pointer(&key), choice);
+    }
+    return choice;
+}
+
+/* Devices alternate in the list, so that their samples do. Returns whether any size is selected. */
+static bool enter_choices(km_agenda *agenda, km_trial *trial) {
+    bool any = false;
+    for (size_t i = 0; i < trial->launch->work_group_count && !(any && agenda->first_only); i++) {
+        km_shape work_group = trial->launch->work_groups[i];
+        if (!is_listed(agenda, work_group))
+            continue;
+        any = true;
+        for (size_t device = 0; device < agenda->devices->len; device++) {
+            const km_choice *choice = choice_for(agenda, device, work_group);
+            uint64_t mark = mark_of(trial->input->id, choice->id);
+            if (g_array_binary_search(agenda->measured, &mark, compare_marks, NULL))
+                trial->has_rivals = true;
+            else
+                km_trial_enter(trial, device, work_group, choice);
+        }
+    }
+    trial->has_rivals = trial->has_rivals || agenda->devices->len == 1;
+    return any;
+}
+
+static bool is_selected(const km_label_options *options, const km_case *input) {
+    if (!*input->launch ||
+        (options->shards && first_word(input->kernel) % options->shards != options->shard - 1))
+        return false;
+    for (guint i = 0; options->sizes && i < options->sizes->len; i++)
+        if (g_array_index(options->sizes, int64_t, i) == input->size)
+            return true;
+    return !options->sizes;
+}
+
+static km_launch *launch_of(const km_case *input, GError **error) {
+    km_launch *launch = km_launch_parse(input->launch, error);
+    if (!launch)
+        g_prefix_error(error, "case %s: ", km_hex(input->id).text);
+    return launch;
+}
+
+static bool note_case(const void *row, void *data, GError **error) {
+    const km_case *input = row;
+    km_agenda *agenda = data;
+    if (!is_selected(agenda->options, input))
+        return true;
+    km_launch *launch = launch_of(input, error);
+    if (!launch)
+        return false;
+    g_autoptr(km_trial) trial = km_trial_new(NULL, NULL, input, launch);
+    agenda->selected += enter_choices(agenda, trial);
+    pending_case pending = {input->kernel, input->id, input->payload_bytes};
+    if (trial->count)
+        g_array_append_val(agenda->cases, pending);
+    return true;
+}
+
+static int compare_cases(const void *a, const void *b) {
+    const pending_case *x = a, *y = b;
+    int kernels = memcmp(&x->kernel, &y->kernel, sizeof x->kernel);
+    return kernels ? kernels
+                   : (x->payload_bytes > y->payload_bytes) - (x->payload_bytes < y->payload_bytes);
+}
+
+static void group_by_kernel(km_agenda *agenda) {
+    g_array_sort(agenda->cases, compare_cases);
+    const pending_case *cases = (const pending_case *)agenda->cases->data;
+    for (guint i = 0; i <= agenda->cases->len; i++)
+        if (i == 0 || i == agenda->cases->len || !km_id_same(cases[i].kernel, cases[i - 1].kernel))
+            g_array_append_val(agenda->starts, i);
+}
+
+km_agenda *km_agenda_new(const char *path, const km_label_options *options,
+                         const GPtrArray *devices, bool first_only, km_id run, GError **error) {
+    const char *list = options->work_groups ? options->work_groups : "all";
+    g_autoptr(km_agenda) agenda = g_new(km_agenda, 1);
+    *agenda = (km_agenda){.dataset = km_dataset_open(path, error),
+                          .options = options,
+                          .devices = devices,
+                          .first_only = first_only || strcmp(list, "first") == 0,
+                          .run = run,
+                          .work_groups = g_strsplit(g_ascii_isdigit(*list) ? list : "", ",", -1),
+                          .choices = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                          .measured = g_array_new(false, false, sizeof(uint64_t)),
+                          .cases = g_array_new(false, false, sizeof(pending_case)),
+                          .starts = g_array_new(false, false, sizeof(guint))};
+    if (!agenda->dataset || !km_dataset_scan(agenda->dataset, &km_measurements, "case choice run",
+                                             note_measured, agenda, error))
+        return NULL;
+    g_array_sort(agenda->measured, compare_marks);
+    if (!km_dataset_scan(agenda->dataset, &km_cases, "id kernel size payload_bytes launch",
+                         note_case, agenda, error))
+        return NULL;
+    group_by_kernel(agenda);
+    return g_steal_pointer(&agenda);
+}
+
+void km_agenda_free(km_agenda *agenda) {
+    g_clear_pointer(&agenda->dataset, km_dataset_close);
+    g_strfreev(agenda->work_groups);
+    g_hash_table_unref(agenda->choices);
+    g_array_unref(agenda->measured);
+    g_array_unref(agenda->cases);
+    g_array_unref(agenda->starts);
+    g_free(agenda);
+}
+
+size_t km_agenda_kernels(const km_agenda *agenda) {
+    return agenda->starts->len - 1;
+}
+
+size_t km_agenda_cases(const km_agenda *agenda) {
+    return agenda->cases->len;
+}
+
+size_t km_agenda_selected(const km_agenda *agenda) {
+    return agenda->selected;
+}
+
+static const void *row_with(km_agenda *agenda, const km_table *table, km_id id, km_batch *rows,
+                            GError **error) {
+    const void *row = km_batch_find(rows, table, id);
+    return row ? row : km_dataset_fetch(agenda->dataset, table, id, rows, error);
+}
+
+GPtrArray *km_agenda_trials(km_agenda *agenda, size_t kernel, km_batch *rows, GError **error) {
+    g_autoptr(GPtrArray) trials = g_ptr_array_new_with_free_func((GDestroyNotify)km_trial_free);
+    const guint *range = &g_array_index(agenda->starts, guint, kernel);
+    for (guint i = range[0]; i < range[1]; i++) {
+        const pending_case *pending = &g_array_index(agenda->cases, pending_case, i);
+        const km_kernel *code = row_with(agenda, &km_kernels, pending->kernel, rows, error);
+        const km_case *input = code ? row_with(agenda, &km_cases, pending->id, rows, error) : NULL;
+        const km_build *build =
+            input ? row_with(agenda, &km_builds, input->build, rows, error) : NULL;
+        km_launch *launch = build ? launch_of(input, error) : NULL;
+        if (!launch)
+            return NULL;
+        km_trial *trial = km_trial_new(code, build, input, launch);
+        enter_choices(agenda, trial);
+        g_ptr_array_add(trials, trial);
+    }
+    return g_steal_pointer(&trials);
+}
+
+km_batch *km_agenda_blobs(km_agenda *agenda, const km_trial *trial, GError **error) {
+    g_autoptr(km_batch) blobs = km_batch_new();
+    for (size_t i = 0; i < trial->launch->allocation_count; i++) {
+        km_id blob = trial->launch->allocations[i].blob;
+        if (!km_id_is_none(blob) && !row_with(agenda, &km_blobs, blob, blobs, error))
+            return NULL;
+    }
+    return g_steal_pointer(&blobs);
+}

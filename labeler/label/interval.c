@@ -1,0 +1,58 @@
+#include "labeler/label/interval.h"
+
+#include <glib.h>
+
+/* Two runs differ by more than the visits of one do: other pages, other neighbours. The fewer the
+ * visits, the less their range says, and the wider the allowance. */
+static const double allowances[] = {1.6, 1.2, 1.08, 1.06, 1.04};
+
+/* The chance, on each side, that the median lies outside the visits that bound it. */
+#define TAIL 0.05
+
+static int compare_reals(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+static double *sorted_numbers(const double *values, size_t *count) {
+    double *sorted = g_new(double, *count);
+    size_t kept = 0;
+    for (size_t i = 0; i < *count; i++)
+        if (!isnan(values[i]))
+            sorted[kept++] = values[i];
+    if (kept)
+        qsort(sorted, kept, sizeof *sorted, compare_reals);
+    *count = kept;
+    return sorted;
+}
+
+static double middle(const double *sorted, size_t count) {
+    return count ? (sorted[(count - 1) / 2] + sorted[count / 2]) / 2 : NAN;
+}
+
+double km_median(const double *values, size_t count) {
+    g_autofree double *sorted = sorted_numbers(values, &count);
+    return middle(sorted, count);
+}
+
+/* How many visits may be ignored at each end: the sign test, which assumes no distribution. */
+static size_t outliers(size_t count) {
+    double term = ldexp(1, -(int)count), tail = term;
+    size_t ignored = 0;
+    for (;; ignored++) {
+        term *= (double)(count - ignored) / (double)(ignored + 1);
+        tail += term;
+        if (tail > TAIL)
+            return ignored;
+    }
+}
+
+km_cost km_cost_from_visits(const double *visits, size_t count) {
+    g_autofree double *sorted = sorted_numbers(visits, &count);
+    if (!count)
+        return (km_cost){NAN, NAN, NAN};
+    size_t ignored = outliers(count);
+    double allowance = allowances[MIN(count, G_N_ELEMENTS(allowances)) - 1];
+    return (km_cost){middle(sorted, count), sorted[ignored] / allowance,
+                     sorted[count - 1 - ignored] * allowance};
+}

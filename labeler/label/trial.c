@@ -1,0 +1,147 @@
+#include "labeler/label/trial.h"
+
+#include "labeler/label/interval.h"
+
+km_trial *km_trial_new(const km_kernel *kernel, const km_build *build, const km_case *input,
+                       km_launch *launch) {
+    km_trial *trial = g_new(km_trial, 1);
+    *trial = (km_trial){.kernel = kernel,
+                        .build = build,
+                        .input = input,
+                        .launch = launch,
+                        .text = g_string_chunk_new(256)};
+    return trial;
+}
+
+void km_trial_free(km_trial *trial) {
+    for (size_t i = 0; i < trial->count; i++) {
+        g_array_unref(trial->entrants[i].samples);
+        g_array_unref(trial->entrants[i].times);
+        g_array_unref(trial->entrants[i].kernel_times);
+    }
+    g_free(trial->entrants);
+    km_launch_free(trial->launch);
+    g_string_chunk_free(trial->text);
+    g_free(trial);
+}
+
+km_choice km_choice_of(const km_local_device *device, km_shape work_group) {
+    km_choice choice;
+    km_row_clear(&km_choices, &choice);
+    choice.device = device->row->id;
+    choice.local_x = (int64_t)work_group.size[0];
+    choice.local_y = (int64_t)work_group.size[1];
+    choice.local_z = (int64_t)work_group.size[2];
+    choice.id = km_choice_id(&choice);
+    return choice;
+}
+
+void km_trial_enter(km_trial *trial, size_t device, km_shape work_group, const km_choice *choice) {
+    trial->entrants = g_renew(km_entrant, trial->entrants, trial->count + 1);
+    trial->entrants[trial->count++] =
+        (km_entrant){.device = device,
+                     .work_group = work_group,
+                     .choice = *choice,
+                     .samples = g_array_new(false, false, sizeof(km_sample)),
+                     .times = g_array_new(false, false, sizeof(double)),
+                     .kernel_times = g_array_new(false, false, sizeof(double))};
+}
+
+static void forget(km_entrant *entrant) {
+    km_row_clear(&km_measurements, &entrant->row);
+    g_array_set_size(entrant->samples, 0);
+    g_array_set_size(entrant->times, 0);
+    g_array_set_size(entrant->kernel_times, 0);
+}
+
+void km_trial_reset(km_trial *trial) {
+    for (size_t i = 0; i < trial->count; i++)
+        forget(&trial->entrants[i]);
+}
+
+void km_trial_fail(km_trial *trial, km_entrant *entrant, km_outcome outcome, const char *reason) {
+    forget(entrant);
+    entrant->row.outcome = outcome;
+    entrant->row.reason = g_string_chunk_insert_const(trial->text, reason);
+}
+
+/* One member of each sample. */
+static double *column_of(const km_sample *samples, size_t count, size_t member) {
+    double *values = g_new(double, count);
+    for (size_t i = 0; i < count; i++)
+        values[i] = G_STRUCT_MEMBER(double, &samples[i], member);
+    return values;
+}
+
+static km_cost cost_of(const GArray *visits) {
+    return km_cost_from_visits((const double *)visits->data, visits->len);
+}
+
+void km_entrant_add_visit(km_entrant *entrant, const km_sample *samples, size_t count) {
+    g_autofree double *times = column_of(samples, count, offsetof(km_sample, time_s));
+    g_autofree double *kernels = column_of(samples, count, offsetof(km_sample, kernel_s));
+    double time_s = km_median(times, count), kernel_s = km_median(kernels, count);
+    g_array_append_vals(entrant->samples, samples, (guint)count);
+    g_array_append_val(entrant->times, time_s);
+    g_array_append_val(entrant->kernel_times, kernel_s);
+    entrant->cost = cost_of(entrant->times);
+    entrant->row.time_s = entrant->guess_s = entrant->cost.value;
+}
+
+km_entrant *km_trial_leader(const km_trial *trial, size_t device) {
+    km_entrant *leader = NULL;
+    for (km_entrant *each = trial->entrants; each < trial->entrants + trial->count; each++)
+        if (each->device == device && each->times->len &&
+            (!leader || each->cost.value < leader->cost.value))
+            leader = each;
+    return leader;
+}
+
+bool km_trial_contested(const km_trial *trial, const km_entrant *leader) {
+    bool beats_all = true;
+    for (km_entrant *rival = trial->entrants; rival < trial->entrants + trial->count; rival++) {
+        if (rival->device == leader->device || rival != km_trial_leader(trial, rival->device))
+            continue;
+        if (km_cost_beats(rival->cost, leader->cost))
+            return false;
+        beats_all = beats_all && km_cost_beats(leader->cost, rival->cost);
+    }
+    return !beats_all;
+}
+
+static void store_entrant(const km_trial *trial, const km_entrant *entrant, double stretch,
+                          km_writer *writer) {
+    const km_sample *samples = (const km_sample *)entrant->samples->data;
+    size_t count = entrant->samples->len;
+    g_autofree double *times = column_of(samples, count, offsetof(km_sample, time_s));
+    g_autofree double *kernels = column_of(samples, count, offsetof(km_sample, kernel_s));
+    g_autofree double *uploads = column_of(samples, count, offsetof(km_sample, upload_s));
+    g_autofree double *downloads = column_of(samples, count, offsetof(km_sample, download_s));
+    km_measurement row = entrant->row;
+    row.case_id = trial->input->id;
+    row.choice = entrant->choice.id;
+    row.run = km_writer_run(writer);
+    if (row.outcome == KM_OK) {
+        km_cost kernel = cost_of(entrant->kernel_times);
+        row.time_low_s = entrant->cost.low / stretch;
+        row.time_high_s = entrant->cost.high;
+        row.kernel_time_s = kernel.value;
+        row.kernel_time_low_s = kernel.low / stretch;
+        row.kernel_time_high_s = kernel.high;
+        row.upload_s = km_median(uploads, count);
+        row.download_s = km_median(downloads, count);
+        row.time_samples = (km_reals){times, count};
+        row.kernel_samples = (km_reals){kernels, count};
+        row.upload_samples = (km_reals){uploads, row.transfer_bytes ? count : 0};
+        row.download_samples = (km_reals){downloads, row.transfer_bytes ? count : 0};
+        if (stretch > 1)
+            row.reason = "measured on a busy machine";
+    }
+    km_writer_add(writer, &km_choices, &entrant->choice);
+    km_writer_add(writer, &km_measurements, &row);
+}
+
+void km_trial_store(const km_trial *trial, double stretch, km_writer *writer) {
+    for (size_t i = 0; i < trial->count; i++)
+        store_entrant(trial, &trial->entrants[i], stretch, writer);
+}

@@ -1,0 +1,55 @@
+/* One case and the choices that it still has to be measured under. */
+#ifndef KM_LABELER_LABEL_TRIAL_H
+#define KM_LABELER_LABEL_TRIAL_H
+
+#include "formats/cost.h"
+#include "formats/writer.h"
+#include "labeler/worker.h"
+
+typedef struct {
+    size_t device; /* among the selected ones */
+    km_shape work_group;
+    km_choice choice;
+    km_measurement row;           /* its outcome is KM_UNKNOWN until there is one */
+    GArray *samples;              /* of km_sample */
+    GArray *times, *kernel_times; /* each visit's median */
+    km_cost cost;
+    double guess_s; /* a launch's duration, to size the visits */
+} km_entrant;
+
+typedef struct {
+    const km_kernel *kernel;
+    const km_build *build;
+    const km_case *input;
+    km_launch *launch;
+    size_t count;
+    km_entrant *entrants;
+    bool has_rivals; /* other choices are measured in another run, and cannot be waited for */
+    GStringChunk *text;
+} km_trial;
+
+/* Takes the launch. The rows must outlive the trial. */
+km_trial *km_trial_new(const km_kernel *kernel, const km_build *build, const km_case *input,
+                       km_launch *launch);
+void km_trial_free(km_trial *trial);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_trial, km_trial_free)
+
+km_choice km_choice_of(const km_local_device *device, km_shape work_group);
+void km_trial_enter(km_trial *trial, size_t device, km_shape work_group, const km_choice *choice);
+
+/* Forgets all samples and outcomes. */
+void km_trial_reset(km_trial *trial);
+
+void km_trial_fail(km_trial *trial, km_entrant *entrant, km_outcome outcome, const char *reason);
+void km_entrant_add_visit(km_entrant *entrant, const km_sample *samples, size_t count);
+
+/* A device's quickest entrant so far, or NULL. */
+km_entrant *km_trial_leader(const km_trial *trial, size_t device);
+
+/* Whether a device's leader neither has lost to another device's nor has beaten them all. */
+bool km_trial_contested(const km_trial *trial, const km_entrant *leader);
+
+/* Adds a row for each entrant. Interference may have stretched the times by up to `stretch`. */
+void km_trial_store(const km_trial *trial, double stretch, km_writer *writer);
+
+#endif
