@@ -1,0 +1,46 @@
+#include "formats/import.h"
+#include "cli/command.h"
+
+#include <stdio.h>
+
+static char *output, *mirror;
+static gboolean as_json;
+
+static const GOptionEntry options[] = {
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The dataset to create or add to", "FILE"},
+    {"url", 0, 0, G_OPTION_ARG_STRING, &mirror, "Download from this folder on a mirror", "URL"},
+    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print the counts as JSON", NULL},
+    G_OPTION_ENTRY_NULL,
+};
+
+static bool run(char **operands, GError **error) {
+    if (!output)
+        return km_fail_usage(error, "name the dataset to write with -o FILE");
+    if (mirror && operands[1])
+        return km_fail_usage(error, "give a folder or --url, not both");
+    km_import_request request = {operands[0], operands[1], mirror, output, &km_terminal};
+    km_import_counts counts;
+    if (!km_import(&request, &counts, error))
+        return false;
+    if (as_json)
+        km_print_json(json_pack("{sIsIsIsI}", "kernels", (json_int_t)counts.kernels, "cases",
+                                (json_int_t)counts.cases, "platforms", (json_int_t)counts.platforms,
+                                "new_platforms", (json_int_t)counts.new_platforms));
+    else
+        printf("%zu kernels, %zu cases, %zu platform%s%s\n", counts.kernels, counts.cases,
+               counts.platforms, counts.platforms == 1 ? "" : "s",
+               counts.new_platforms ? "" : ": all there already, so nothing was added");
+    return true;
+}
+
+const km_command km_import_command = {
+    .name = "import",
+    .operands = "devmap [DIR] -o FILE",
+    .summary = "Add a published dataset",
+    .details = "DIR holds cgo17-PLATFORM.csv for each platform, or is one such file. With no DIR,\n"
+               "the published files are downloaded and checked against pinned hashes.",
+    .options = options,
+    .least_operands = 1,
+    .most_operands = 2,
+    .run = run,
+};

@@ -1,0 +1,262 @@
+#include "formats/sheet.h"
+
+#include <csv.h>
+#include <math.h>
+#include <string.h>
+
+enum { ABSENT = -1, MOST_ROWS_ABOVE_HEADER = 50, SHOWN_CHARACTERS = 40 };
+
+typedef struct {
+    GPtrArray *cells;
+    size_t line; /* where it starts */
+} record;
+
+struct km_sheet {
+    const char *name;
+    const km_sheet_column *columns;
+    size_t column_count;
+    GArray *records;
+    int *places;       /* each column's index in a record */
+    char decimal_mark; /* 0 where no number shows it */
+    GRegex *plain, *grouped;
+};
+
+static void clear_record(void *item) {
+    g_ptr_array_unref(((record *)item)->cells);
+}
+
+static void add_cell(void *text, size_t size, void *data) {
+    GArray *records = data;
+    GPtrArray *cells = g_array_index(records, record, records->len - 1).cells;
+    g_ptr_array_add(cells, g_strndup(size ? text : "", size));
+}
+
+static void start_record(GArray *records) {
+    record next = {g_ptr_array_new_with_free_func(g_free), 0};
+    g_array_append_val(records, next);
+}
+
+static bool is_blank(const GPtrArray *cells) {
+    for (guint i = 0; i < cells->len; i++) {
+        const char *text = cells->pdata[i];
+        if (text[strspn(text, " \t\n")])
+            return false;
+    }
+    return true;
+}
+
+static void end_record(int terminator, void *data) {
+    (void)terminator;
+    GArray *records = data;
+    if (is_blank(g_array_index(records, record, records->len - 1).cells))
+        g_array_remove_index(records, records->len - 1);
+    start_record(records);
+}
+
+static int is_padding(unsigned char c) {
+    return c == ' ';
+}
+
+/* Up to `limit` records that are not blank. `open_line` gets the line of a record whose quote is
+ * never closed, or 0. */
+static GArray *split_records(const char *text, char separator, size_t limit, size_t *open_line) {
+    GArray *records = g_array_new(false, false, sizeof(record));
+    g_array_set_clear_func(records, clear_record);
+    start_record(records);
+    struct csv_parser parser;
+    csv_init(&parser, CSV_STRICT_FINI);
+    csv_set_delim(&parser, (unsigned char)separator);
+    csv_set_space_func(&parser, is_padding);
+    csv_set_blk_size(&parser, 1 << 16);
+    for (size_t line = 1; *text && records->len <= limit; line++) {
+        record *current = &g_array_index(records, record, records->len - 1);
+        size_t length = strcspn(text, "\n");
+        if (!current->line && strspn(text, " ") < length)
+            current->line = line;
+        length += text[length] == '\n';
+        csv_parse(&parser, text, length, add_cell, end_record, records);
+        text += length;
+    }
+    /* Every line ends with a newline, so a record that has begun is inside a quote. */
+    *open_line = g_array_index(records, record, records->len - 1).line;
+    csv_free(&parser);
+    g_array_remove_index(records, records->len - 1);
+    return records;
+}
+
+static bool names_column(const char *cell, const char *name) {
+    g_autofree char *copy = g_strdup(cell);
+    return g_ascii_strcasecmp(g_strdelimit(g_strstrip(copy), " -", '_'), name) == 0;
+}
+
+static int find_column(const GPtrArray *header, const char *name, int from) {
+    for (int i = from; i < (int)header->len; i++)
+        if (names_column(header->pdata[i], name))
+            return i;
+    return ABSENT;
+}
+
+/* The header is the early record that names the most columns, under any separator. */
+static bool find_header(const km_sheet *sheet, const char *text, char *separator, guint *header) {
+    size_t most = 0, open_line;
+    for (const char *candidate = ",;\t|"; *candidate; candidate++) {
+        g_autoptr(GArray) records =
+            split_records(text, *candidate, MOST_ROWS_ABOVE_HEADER + 1, &open_line);
+        for (guint i = 0; i < records->len; i++) {
+            size_t named = 0;
+            for (size_t c = 0; c < sheet->column_count; c++)
+                named += find_column(g_array_index(records, record, i).cells,
+                                     sheet->columns[c].name, 0) != ABSENT;
+            if (named > most) {
+                most = named;
+                *separator = *candidate;
+                *header = i;
+            }
+        }
+    }
+    return most > 0;
+}
+
+static bool place_columns(km_sheet *sheet, const GPtrArray *header, GError **error) {
+    for (size_t c = 0; c < sheet->column_count; c++) {
+        const char *name = sheet->columns[c].name;
+        int place = sheet->places[c] = find_column(header, name, 0);
+        if (place == ABSENT && !sheet->columns[c].optional)
+            return km_fail(error, "%s has no column '%s'", sheet->name, name);
+        if (place != ABSENT && find_column(header, name, place + 1) != ABSENT)
+            return km_fail(error, "%s has two columns called '%s'", sheet->name, name);
+    }
+    return true;
+}
+
+/* Cells past the header's width mean that a separator inside a value has shifted the others. */
+static bool check_widths(const km_sheet *sheet, guint header, GError **error) {
+    guint width = g_array_index(sheet->records, record, header).cells->len;
+    for (guint i = header + 1; i < sheet->records->len; i++) {
+        const record *row = &g_array_index(sheet->records, record, i);
+        for (guint c = width; c < row->cells->len; c++)
+            if (*(const char *)row->cells->pdata[c])
+                return km_fail(error, "%s, line %zu: the row has %u cells but the header has %u",
+                               sheet->name, row->line, row->cells->len, width);
+    }
+    return true;
+}
+
+/* 1,234 and 1.234 can be read two ways; any other number with a mark shows which is decimal. */
+static char decimal_mark_shown(const km_sheet *sheet, const char *number) {
+    const char *point = strrchr(number, '.'), *comma = strrchr(number, ',');
+    if (point && comma)
+        return point > comma ? '.' : ',';
+    if (!g_regex_match(sheet->plain, number, 0, NULL) ||
+        g_regex_match(sheet->grouped, number, 0, NULL))
+        return 0;
+    return point ? '.' : comma ? ',' : 0;
+}
+
+static char find_decimal_mark(const km_sheet *sheet) {
+    char mark = 0;
+    for (size_t row = 0; row < sheet->records->len && !mark; row++)
+        for (size_t c = 0; c < sheet->column_count && !mark; c++)
+            if (sheet->columns[c].numeric)
+                mark = decimal_mark_shown(sheet, km_sheet_text(sheet, row, c));
+    return mark;
+}
+
+/* The text without a byte-order mark, with every line ending in a newline alone. */
+static char *plain_lines(const char *data, size_t size) {
+    GString *text = g_string_sized_new(size + 1);
+    for (size_t i = size >= 3 && memcmp(data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; i < size; i++)
+        if (data[i] != '\r' || i + 1 == size || data[i + 1] != '\n')
+            g_string_append_c(text, data[i] == '\r' ? '\n' : data[i]);
+    return g_string_free(g_string_append_c(text, '\n'), false);
+}
+
+static bool read_rows(km_sheet *sheet, GBytes *contents, GError **error) {
+    size_t size, open_line;
+    const char *data = g_bytes_get_data(contents, &size);
+    if (size && !g_utf8_validate_len(data, size, NULL))
+        return km_fail(error, "%s is not UTF-8 text; save it as CSV with the UTF-8 encoding",
+                       sheet->name);
+    g_autofree char *text = plain_lines(data, size);
+    char separator = ',';
+    guint header = 0;
+    if (!find_header(sheet, text, &separator, &header))
+        return km_fail(error, "%s has no header row with columns such as '%s'", sheet->name,
+                       sheet->columns[0].name);
+    sheet->records = split_records(text, separator, SIZE_MAX, &open_line);
+    if (open_line)
+        return km_fail(error, "%s, line %zu: a quote is never closed; the file may be cut short",
+                       sheet->name, open_line);
+    if (!place_columns(sheet, g_array_index(sheet->records, record, header).cells, error) ||
+        !check_widths(sheet, header, error))
+        return false;
+    g_array_remove_range(sheet->records, 0, header + 1);
+    sheet->decimal_mark = find_decimal_mark(sheet);
+    return true;
+}
+
+km_sheet *km_sheet_parse(const char *name, GBytes *contents, const km_sheet_column *columns,
+                         size_t column_count, GError **error) {
+    g_autoptr(km_sheet) sheet = g_new(km_sheet, 1);
+    *sheet = (km_sheet){
+        .name = name,
+        .columns = columns,
+        .column_count = column_count,
+        .places = g_new(int, column_count),
+        .plain = g_regex_new("^ *[-+]?(\\d+[.,]?\\d*|[.,]\\d+)([eE][-+]?\\d+)? *$", 0, 0, NULL),
+        .grouped = g_regex_new("^ *[-+]?[1-9]\\d{0,2}([.,])\\d{3}(\\1\\d{3})*((?!\\1)[.,]\\d+)? *$",
+                               0, 0, NULL),
+    };
+    return read_rows(sheet, contents, error) ? g_steal_pointer(&sheet) : NULL;
+}
+
+void km_sheet_free(km_sheet *sheet) {
+    g_clear_pointer(&sheet->records, g_array_unref);
+    g_regex_unref(sheet->plain);
+    g_regex_unref(sheet->grouped);
+    g_free(sheet->places);
+    g_free(sheet);
+}
+
+size_t km_sheet_row_count(const km_sheet *sheet) {
+    return sheet->records->len;
+}
+
+const char *km_sheet_text(const km_sheet *sheet, size_t row, size_t column) {
+    const GPtrArray *cells = g_array_index(sheet->records, record, row).cells;
+    int place = sheet->places[column];
+    return place == ABSENT || place >= (int)cells->len ? "" : cells->pdata[place];
+}
+
+bool km_sheet_number(const km_sheet *sheet, size_t row, size_t column, double *value,
+                     GError **error) {
+    const char *text = km_sheet_text(sheet, row, column);
+    *value = NAN;
+    if (!text[strspn(text, " ")])
+        return true;
+    const char *thousands = sheet->decimal_mark == ',' ? "." : ",";
+    g_autoptr(GString) number = g_string_new(text);
+    if (strstr(text, thousands)) {
+        char shown = decimal_mark_shown(sheet, text);
+        if (!sheet->decimal_mark || shown == *thousands ||
+            !g_regex_match(sheet->grouped, text, 0, NULL))
+            return km_sheet_refuse(sheet, row, column,
+                                   "is not clearly a number; use one decimal mark throughout, and "
+                                   "no thousands separators",
+                                   error);
+        g_string_replace(number, thousands, "", 0);
+    }
+    if (g_regex_match(sheet->plain, number->str, 0, NULL))
+        *value = g_ascii_strtod(g_strdelimit(number->str, ",", '.'), NULL);
+    return isfinite(*value) || km_sheet_refuse(sheet, row, column, "is not a number", error);
+}
+
+bool km_sheet_refuse(const km_sheet *sheet, size_t row, size_t column, const char *problem,
+                     GError **error) {
+    const char *text = km_sheet_text(sheet, row, column);
+    g_autofree char *shown =
+        g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), SHOWN_CHARACTERS));
+    return km_fail(error, "%s, line %zu, column %s: '%s' %s", sheet->name,
+                   g_array_index(sheet->records, record, row).line, sheet->columns[column].name,
+                   shown, problem);
+}
