@@ -1,0 +1,27 @@
+/* Which kernels belong together, and so must not be on both sides of a split. */
+#ifndef KM_EVAL_GROUPS_H
+#define KM_EVAL_GROUPS_H
+
+#include "formats/batch.h"
+#include "formats/schema.h"
+
+/* Equal numbers mean the same group. They are small enough to index an array. */
+typedef struct {
+    size_t family;  /* kernels joined by traits and parents */
+    size_t program; /* programs that hold the very same kernel count as one */
+    size_t suite_count;
+    const size_t *suites; /* every suite that holds the kernel, by name; at least one */
+} km_groups;
+
+typedef struct km_grouping km_grouping;
+
+/* From a batch's cases, origins and traits. Kernels with no origin share one unnamed suite, in
+ * which each is a program. */
+km_grouping *km_grouping_new(const km_batch *rows);
+void km_grouping_free(km_grouping *grouping);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_grouping, km_grouping_free)
+
+/* For the kernel of one of those cases. Its suites live as long as the grouping. */
+km_groups km_grouping_find(const km_grouping *grouping, km_id kernel);
+
+#endif

@@ -1,0 +1,151 @@
+#include "eval/question.h"
+
+#include <string.h>
+
+static km_cost exact(double value) {
+    return km_cost_of(value, NAN, NAN);
+}
+
+km_cost km_cost_scaled(km_cost cost, double factor) {
+    return (km_cost){cost.value * factor, cost.low * factor, cost.high * factor};
+}
+
+km_cost km_time_cost(const km_measurement *measured) {
+    return measured->outcome == KM_TIMEOUT
+               ? (km_cost){measured->time_low_s, measured->time_low_s, INFINITY}
+               : km_cost_of(measured->time_s, measured->time_low_s, measured->time_high_s);
+}
+
+/* The share of the time that remains when the transfers are paid once for all launches. */
+static double amortized_share(const km_measurement *measured, int64_t launches) {
+    double transfers = measured->upload_s + measured->download_s;
+    if (isnan(transfers) && measured->transfer_bytes != 0)
+        return NAN;
+    /* The parts are medians of their own, so they need not add up. */
+    double launch = fmax(measured->time_s - fmax(transfers, 0), fmax(measured->kernel_time_s, 0));
+    double share = fmin(launch / measured->time_s, 1);
+    return share + (1 - share) / (double)launches;
+}
+
+static km_cost time_cost(const km_measurement *measured, const km_question *question) {
+    km_cost cost = km_time_cost(measured);
+    return question->launches == 1 || measured->outcome == KM_TIMEOUT
+               ? cost
+               : km_cost_scaled(cost, amortized_share(measured, question->launches));
+}
+
+static km_cost kernel_time_cost(const km_measurement *measured, const km_question *question) {
+    (void)question;
+    return measured->outcome == KM_TIMEOUT
+               ? km_time_cost(measured)
+               : km_cost_of(measured->kernel_time_s, measured->kernel_time_low_s,
+                            measured->kernel_time_high_s);
+}
+
+static km_cost energy_cost(const km_measurement *measured, const km_question *question) {
+    (void)question;
+    return exact(measured->outcome == KM_OK ? measured->energy_j : NAN);
+}
+
+static km_cost energy_delay_cost(const km_measurement *measured, const km_question *question) {
+    return km_cost_scaled(time_cost(measured, question), energy_cost(measured, question).value);
+}
+
+static km_cost peak_power_cost(const km_measurement *measured, const km_question *question) {
+    (void)question;
+    return exact(measured->outcome == KM_OK ? measured->peak_power_w : NAN);
+}
+
+static km_cost memory_cost(const km_measurement *measured, const km_question *question) {
+    (void)question;
+    return exact(measured->outcome == KM_OK ? (double)measured->memory_bytes : NAN);
+}
+
+#define NO_METER "energy is measured only where a meter is readable; see 'kernelmill devices'"
+#define NOT_IMPORTED "imported data may lack it"
+
+static const km_objective total_time = {"time", "upload_s download_s transfer_bytes kernel_time_s",
+                                        "--launches needs the upload and download times apart",
+                                        time_cost};
+static const km_objective energy = {"energy", "energy_j", NO_METER, energy_cost};
+
+const km_objective *const km_objectives[] = {
+    &total_time,
+    &(const km_objective){"kernel-time", "kernel_time_s kernel_time_low_s kernel_time_high_s",
+                          NOT_IMPORTED, kernel_time_cost},
+    &energy,
+    &(const km_objective){"edp", "energy_j", NO_METER, energy_delay_cost},
+    &(const km_objective){"peak-power", "peak_power_w", NO_METER, peak_power_cost},
+    &(const km_objective){"memory", "memory_bytes", NOT_IMPORTED, memory_cost},
+    NULL,
+};
+
+int64_t km_choice_items(const km_choice *choice) {
+    return choice->local_x <= 0
+               ? choice->local_x
+               : choice->local_x * MAX(choice->local_y, 1) * MAX(choice->local_z, 1);
+}
+
+static int compare_numbers(int64_t a, int64_t b) {
+    return (a > b) - (a < b);
+}
+
+/* CPUs come first, so that DevMap's labels are 0 for the CPU and 1 for the GPU. */
+static int compare_devices(const km_option *a, const km_option *b) {
+    int order = compare_numbers(a->device->type, b->device->type);
+    order = order ? order : strcmp(a->device->name, b->device->name);
+    return order ? order : memcmp(&a->device->id, &b->device->id, sizeof(km_id));
+}
+
+static char *device_label(const km_option *option) {
+    return g_strdup(option->device->name);
+}
+
+static int compare_work_groups(const km_option *a, const km_option *b) {
+    int order = compare_numbers(km_choice_items(a->choice), km_choice_items(b->choice));
+    order = order ? order : compare_numbers(b->choice->local_x, a->choice->local_x);
+    return order ? order : compare_numbers(MAX(b->choice->local_y, 1), MAX(a->choice->local_y, 1));
+}
+
+static char *work_group_label(const km_option *option) {
+    const km_choice *choice = option->choice;
+    if (choice->local_x <= 0)
+        return g_strdup("the driver's");
+    GString *text = g_string_new(NULL);
+    g_string_printf(text, "%" G_GINT64_FORMAT, choice->local_x);
+    if (choice->local_y > 1 || choice->local_z > 1)
+        g_string_append_printf(text, "x%" G_GINT64_FORMAT, choice->local_y);
+    if (choice->local_z > 1)
+        g_string_append_printf(text, "x%" G_GINT64_FORMAT, choice->local_z);
+    return g_string_free(text, false);
+}
+
+const km_axis *const km_axes[] = {
+    &(const km_axis){"device", false, compare_devices, device_label},
+    &(const km_axis){"work-group", true, compare_work_groups, work_group_label},
+    NULL,
+};
+
+km_question km_question_default(void) {
+    return (km_question){.axis = km_axes[0],
+                         .objective = km_objectives[0],
+                         .work_group = KM_MISSING,
+                         .launches = 1,
+                         .deadline_s = NAN};
+}
+
+bool km_question_check(const km_question *question, GError **error) {
+    if (question->device && !question->axis->one_device)
+        return km_fail_usage(error, "--device goes with --task work-group");
+    if (question->work_group != KM_MISSING && question->axis->one_device)
+        return km_fail_usage(error, "--work-group goes with --task device");
+    if (question->launches < 1)
+        return km_fail_usage(error, "--launches must be at least 1");
+    if (question->launches > 1 && question->objective != &total_time)
+        return km_fail_usage(error, "--launches goes with --objective time");
+    if (question->deadline_s <= 0)
+        return km_fail_usage(error, "--deadline must be a positive number of seconds");
+    if (!isnan(question->deadline_s) && question->objective != &energy)
+        return km_fail_usage(error, "--deadline goes with --objective energy");
+    return true;
+}

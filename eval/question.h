@@ -1,0 +1,58 @@
+/* What is to be chosen, and what is to be minimized. */
+#ifndef KM_EVAL_QUESTION_H
+#define KM_EVAL_QUESTION_H
+
+#include "formats/cost.h"
+#include "formats/schema.h"
+
+typedef struct km_question km_question;
+
+typedef struct {
+    const char *name;
+    const char *columns; /* of `measurements`, beside the outcome and the time */
+    const char *lacking; /* why a dataset may not have it */
+    /* Of a measurement that finished or timed out. The value is NaN if it is not known. */
+    km_cost (*cost)(const km_measurement *measurement, const km_question *question);
+} km_objective;
+
+/* A row of `choices` with its device. */
+typedef struct {
+    const km_choice *choice;
+    const km_device *device;
+} km_option;
+
+/* The axis along which a task's choices differ. Options that compare equal are one choice, which
+ * costs what the best of them does. */
+typedef struct {
+    const char *name;
+    bool one_device;
+    int (*compare)(const km_option *a, const km_option *b);
+    char *(*label)(const km_option *option);
+} km_axis;
+
+/* The first of each is the default. Both end with NULL. */
+extern const km_objective *const km_objectives[];
+extern const km_axis *const km_axes[];
+
+struct km_question {
+    const km_axis *axis;
+    const km_objective *objective;
+    const char *device; /* a name, a part of one or a type; NULL takes the largest */
+    int64_t work_group; /* the number of work-items that every choice must have, or KM_MISSING */
+    int64_t launches;   /* over which transfers are spread */
+    double deadline_s;  /* NaN for none */
+};
+
+km_question km_question_default(void);
+
+/* Refuses settings that do not go together. */
+bool km_question_check(const km_question *question, GError **error);
+
+/* One launch with its transfers. After a timeout it is the deadline or more. */
+km_cost km_time_cost(const km_measurement *measured);
+km_cost km_cost_scaled(km_cost cost, double factor);
+
+/* The work-items in a choice's work-group; 0 if the driver chooses, KM_MISSING if unknown. */
+int64_t km_choice_items(const km_choice *choice);
+
+#endif

@@ -1,0 +1,38 @@
+#include "eval/task.h"
+
+void km_task_free(km_task *task) {
+    g_free(task->samples);
+    g_free(task->cells);
+    g_strfreev(task->choice_names);
+    g_free(task);
+}
+
+bool km_task_is_right(const km_task *task, size_t sample, size_t choice) {
+    const km_cell *row = km_task_row(task, sample);
+    return km_cell_is_legal(&row[choice]) &&
+           !km_cost_beats(row[task->samples[sample].best].cost, row[choice].cost);
+}
+
+bool km_task_is_tied(const km_task *task, size_t sample) {
+    size_t right = 0;
+    for (size_t choice = 0; choice < task->choice_count; choice++)
+        right += km_task_is_right(task, sample, choice);
+    return right > 1;
+}
+
+size_t km_task_pick(const km_task *task, size_t sample, const double *scores) {
+    const km_cell *row = km_task_row(task, sample);
+    size_t picked = SIZE_MAX;
+    for (size_t choice = 0; choice < task->choice_count; choice++)
+        if (km_cell_is_legal(&row[choice]) &&
+            (picked == SIZE_MAX || scores[choice] > scores[picked]))
+            picked = choice;
+    return picked;
+}
+
+size_t *km_task_labels(const km_task *task) {
+    size_t *labels = g_new(size_t, task->sample_count);
+    for (size_t i = 0; i < task->sample_count; i++)
+        labels[i] = task->samples[i].best;
+    return labels;
+}

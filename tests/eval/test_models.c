@@ -1,0 +1,142 @@
+/* Every model learns a rule that it can see, and falls to chance when the labels are shuffled. */
+#include "eval/metrics.h"
+#include "eval/validate.h"
+
+#include <setjmp.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+enum { SAMPLES = 240, FOLDS = 3, COUNTS = 6, CHOICES = 4 };
+
+typedef enum { BY_SIZE, BY_CODE, BY_CHANCE } rule;
+
+typedef struct {
+    km_sample samples[SAMPLES];
+    km_cell cells[SAMPLES][CHOICES];
+    double counts[SAMPLES][COUNTS];
+    km_representation rows[SAMPLES];
+    const km_representation *code[SAMPLES];
+    size_t folds[SAMPLES];
+    km_task task;
+    km_split split;
+} problem;
+
+/* The choices from 1 to `winners` win equally often; choice 0 never does. */
+static problem *problem_new(rule by, size_t winners) {
+    static const size_t suite = 0;
+    static const km_split_method plain = {.name = "plain"};
+    problem *made = g_new0(problem, 1);
+    g_autoptr(GRand) random = g_rand_new_with_seed(5);
+    for (size_t i = 0; i < SAMPLES; i++) {
+        size_t levels[3];
+        for (size_t n = 0; n < G_N_ELEMENTS(levels); n++)
+            levels[n] = (size_t)g_rand_int_range(random, 0, (int)winners);
+        made->samples[i] = (km_sample){
+            .sizes = {pow(1000, (double)levels[BY_SIZE] + 1) * g_rand_double_range(random, 1, 2),
+                      NAN, NAN, NAN},
+            .groups = {i, i, 1, &suite},
+            .best = 1 + levels[by],
+        };
+        for (size_t c = 0; c < CHOICES; c++)
+            made->cells[i][c].cost = km_cost_of(c == made->samples[i].best ? 1 : 2, NAN, NAN);
+        const double counts[COUNTS] = {20, 1, 8, 0, (double)levels[BY_CODE], 0};
+        memcpy(made->counts[i], counts, sizeof counts);
+        made->rows[i].values = (km_reals){made->counts[i], COUNTS};
+        made->code[i] = &made->rows[i];
+        made->folds[i] = i % FOLDS;
+    }
+    made->task = (km_task){.sample_count = SAMPLES,
+                           .choice_count = CHOICES,
+                           .samples = made->samples,
+                           .cells = made->cells[0]};
+    made->split = (km_split){.method = &plain, .fold_count = FOLDS, .folds = made->folds};
+    return made;
+}
+
+static size_t *validate(const problem *made, const km_model *model, GError **error) {
+    return km_validate(&(km_validation){.task = &made->task,
+                                        .split = &made->split,
+                                        .model = model,
+                                        .code = model->representation ? made->code : NULL},
+                       error);
+}
+
+static double accuracy(const km_model *model, rule by, size_t winners) {
+    g_autofree problem *made = problem_new(by, winners);
+    g_autofree size_t *picks = validate(made, model, NULL);
+    assert_non_null(picks);
+    return (double)km_score(&made->task, picks, picks).correct / SAMPLES;
+}
+
+static void models_learn_what_they_can_see(void **state) {
+    (void)state;
+    for (size_t winners = 1; winners <= 3; winners++) {
+        assert_true(accuracy(&km_blind_model, BY_SIZE, winners) == 1);
+        assert_true(accuracy(&km_grewe_model, BY_SIZE, winners) == 1);
+        assert_true(accuracy(&km_grewe_model, BY_CODE, winners) == 1);
+        assert_true(accuracy(&km_boosted_model, BY_CODE, winners) == 1);
+    }
+    assert_true(accuracy(&km_blind_model, BY_CODE, 2) < 0.6);
+}
+
+/* Chance is one half, and its standard error here is 0.032. */
+static void shuffled_labels_leave_chance(void **state) {
+    (void)state;
+    for (const km_model *const *model = km_models; *model; model++)
+        assert_true(fabs(accuracy(*model, BY_CHANCE, 2) - 0.5) < 0.1);
+}
+
+static void test_costs_do_not_reach_a_model(void **state) {
+    (void)state;
+    for (const km_model *const *model = km_models; *model; model++) {
+        g_autofree problem *made = problem_new(BY_CHANCE, 2);
+        g_autofree size_t *before = validate(made, *model, NULL);
+        for (size_t i = 0; i < SAMPLES; i += FOLDS) {
+            made->samples[i].best = 0;
+            made->cells[i][0].cost = km_cost_of(0.1, NAN, NAN);
+        }
+        g_autofree size_t *after = validate(made, *model, NULL);
+        for (size_t i = 0; i < SAMPLES; i += FOLDS)
+            assert_int_equal(before[i], after[i]);
+    }
+}
+
+static void no_model_picks_an_illegal_choice(void **state) {
+    (void)state;
+    g_autofree problem *made = problem_new(BY_SIZE, 2);
+    /* The rule's answer is illegal here, and the only other choice that ever wins is the best. */
+    size_t barred = made->samples[0].best;
+    made->cells[0][barred].cost.value = NAN;
+    made->samples[0].best = 3 - barred;
+    made->code[1] = NULL;
+    for (const km_model *const *model = km_models; *model; model++) {
+        g_autofree size_t *picks = validate(made, *model, NULL);
+        assert_int_equal(picks[0], 3 - barred);
+    }
+}
+
+static void *refuse(const km_training *training, GError **error) {
+    km_fail(error, "%zu is too few", training->task->sample_count);
+    return NULL;
+}
+
+static void a_failing_model_is_an_error(void **state) {
+    (void)state;
+    g_autofree problem *made = problem_new(BY_SIZE, 2);
+    g_autoptr(GError) error = NULL;
+    assert_null(validate(made, &(km_model){.name = "fussy", .fit = refuse}, &error));
+    assert_string_equal(error->message, "the model 'fussy' failed on fold 0: 160 is too few");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(models_learn_what_they_can_see),
+        cmocka_unit_test(shuffled_labels_leave_chance),
+        cmocka_unit_test(test_costs_do_not_reach_a_model),
+        cmocka_unit_test(no_model_picks_an_illegal_choice),
+        cmocka_unit_test(a_failing_model_is_an_error),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
