@@ -61,6 +61,7 @@ static GBytes *compile_bitcode(const char *source, const char *options, GError *
                                       "-emit-llvm",
                                       "-c",
                                       "-cl-kernel-arg-info",
+                                      "-fno-discard-value-names",
                                       "-fno-crash-diagnostics",
                                       "-o-",
                                       "-"};

@@ -7,8 +7,8 @@
 
 /* clang-format off */
 #define COMMANDS(X) \
-    X(devices) X(harvest) X(capture) X(plan) X(label) X(merge) X(info) X(show) X(import) \
-    X(export) X(eval) X(report)
+    X(devices) X(harvest) X(capture) X(synth) X(plan) X(label) X(merge) X(info) X(show) \
+    X(import) X(export) X(eval) X(report)
 /* clang-format on */
 
 #define DECLARE(name) extern const km_command km_##name##_command __attribute__((weak));
@@ -69,6 +69,18 @@ static bool dispatch(char **arguments, GError **error) {
     return km_fail_usage(error, "there is no command '%s'; see 'kernelmill --help'", word);
 }
 
+/* Datasets get published, so the folders in absolute paths are left out. */
+static void record_command(char **arguments) {
+    g_autoptr(GRegex) folders =
+        g_regex_new("^(-[A-Za-z]|[^/]*=)?/.*/(?=[^/])", G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
+    g_autoptr(GString) line = g_string_new(NULL);
+    for (char **argument = arguments; *argument; argument++) {
+        g_autofree char *word = g_regex_replace(folders, *argument, -1, 0, "\\1.../", 0, NULL);
+        g_string_append_printf(line, "%s%s", line->len ? " " : "", word);
+    }
+    km_provenance_set_command(line->str);
+}
+
 int main(int argc, char **argv) {
     if (argc < 2) {
         print_overview(stderr);
@@ -76,8 +88,7 @@ int main(int argc, char **argv) {
     }
     /* Arguments are UTF-8, as a dataset's text is, and numbers are written one way everywhere. */
     (void)setlocale(LC_CTYPE, "C.UTF-8");
-    g_autofree char *command_line = g_strjoinv(" ", argv + 1);
-    km_provenance_set_command(command_line);
+    record_command(argv + 1);
 
     g_autoptr(GError) error = NULL;
     if (dispatch(argv + 1, &error) && (fflush(stdout) != 0 || ferror(stdout)))
