@@ -142,7 +142,7 @@ static km_writer *open_if_writable(const char *path, GError **error) {
     return NULL;
 }
 
-json_t *km_evaluate(const km_evaluate_request *request, GError **error) {
+json_t *km_evaluate_dataset(const km_evaluate_request *request, GError **error) {
     if (!km_question_check(&request->question, error))
         return NULL;
     g_autoptr(km_dataset) dataset = km_dataset_open(request->path, error);

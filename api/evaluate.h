@@ -21,6 +21,6 @@ km_evaluate_request km_evaluate_defaults(const char *path, const km_progress *pr
 
 /* An array with an object for each platform and model, as docs/evaluation.md describes. Platforms
  * that cannot be asked the question are passed over with a note, unless that leaves none. */
-json_t *km_evaluate(const km_evaluate_request *request, GError **error);
+json_t *km_evaluate_dataset(const km_evaluate_request *request, GError **error);
 
 #endif
