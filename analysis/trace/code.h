@@ -18,6 +18,11 @@ typedef struct {
     km_sources sources;
 } km_value;
 
+/* Word by word, which is how it was written: one wide load would stall the processor. */
+static inline km_value km_value_at(const km_value *value) {
+    return (km_value){value->bits, value->sources};
+}
+
 typedef uint32_t km_register;
 
 enum {

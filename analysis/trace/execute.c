@@ -214,7 +214,7 @@ const km_instruction *km_execute(km_interpreter *machine, const km_instruction *
     DISPATCH;
 
     /* clang-format off */
-move:             YIELD(A);
+move:             YIELD(km_value_at(&A));
 add:              BINARY((A.bits + B.bits) & at->mask);
 subtract:         BINARY((A.bits - B.bits) & at->mask);
 multiply:         BINARY((A.bits * B.bits) & at->mask);
@@ -266,7 +266,7 @@ integer:
     NEXT;
 select:
     trace->branch_sources |= A.sources;
-    D = A.bits ? B : C;
+    D = km_value_at(A.bits ? &B : &C);
     D.sources |= A.sources;
     NEXT;
 jump:

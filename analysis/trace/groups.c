@@ -64,7 +64,7 @@ static void exchange_registers(const group_runner *group, uint64_t item, const k
         if (restore)
             registers[*live] = *kept;
         else
-            *kept = registers[*live];
+            *kept = km_value_at(&registers[*live]);
     }
 }
 

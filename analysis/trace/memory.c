@@ -110,8 +110,8 @@ static bool is_padding(const km_allocation *allocation, uint64_t place) {
 }
 
 /* Two plain writes of one value are harmless, and so are two atomics. */
-static inline bool stamp_write(km_interpreter *machine, const km_clock *clock, km_cell *cell,
-                               km_value pointer, unsigned size, access_kind kind, bool same) {
+SPECIALIZED bool stamp_write(km_interpreter *machine, const km_clock *clock, km_cell *cell,
+                             km_value pointer, unsigned size, access_kind kind, bool same) {
     if (G_UNLIKELY(is_concurrent(clock, cell->reader)) &&
         !tolerate_race(machine, pointer, size, kind, clock, cell->reader, false))
         return false;
@@ -142,7 +142,9 @@ SPECIALIZED bool store_shared(km_interpreter *machine, const km_object *object, 
         value = (km_value){0};
     }
     uint8_t *data = &page->data[place % KM_PAGE_BYTES];
-    bool same = memcmp(data, &value.bits, size) == 0;
+    uint64_t old = 0;
+    memcpy(&old, data, size);
+    bool same = old == (value.bits & km_width_mask(8 * size));
     km_cell *cell = &page->cells[place % KM_PAGE_BYTES >> page->shift];
     for (const km_cell *end = cell + (size >> page->shift); cell < end; cell++) {
         if (!stamp_write(machine, region->clock, cell, pointer, size, kind, same))
