@@ -1,0 +1,154 @@
+/* The static counts of Grewe, Wang and O'Boyle (CGO 2013), by the rules of the extractor that made
+ * DevMap's columns. They count what is written, however often it runs. docs/harvest.md lists them.
+ */
+#include "analysis/load.h"
+#include "analysis/parse.h"
+#include "formats/tokens.h"
+
+enum { COMP, RATIONAL, MEM, LOCALMEM, COALESCED, ATOMIC, FEATURES };
+enum { COST_OF_MATH = 15 };
+
+typedef struct {
+    double counts[FEATURES];
+} tally;
+
+typedef struct {
+    GHashTable *functions; /* name -> tally */
+    tally *current;
+} counter;
+
+typedef struct {
+    CXCursor at[2];
+    unsigned count;
+} operands;
+
+static enum CXChildVisitResult take_operand(CXCursor child, G_GNUC_UNUSED CXCursor parent,
+                                            CXClientData data) {
+    operands *found = data;
+    found->at[found->count++] = child;
+    return found->count < G_N_ELEMENTS(found->at) ? CXChildVisit_Continue : CXChildVisit_Break;
+}
+
+static operands operands_of(CXCursor cursor) {
+    operands found = {{clang_getNullCursor(), clang_getNullCursor()}, 0};
+    clang_visitChildren(cursor, take_operand, &found);
+    return found;
+}
+
+static bool is_in(CXCursor variable, const char *space) {
+    g_autofree char *type = km_clang_text(clang_getTypeSpelling(clang_getCursorType(variable)));
+    return strstr(type, space) != NULL;
+}
+
+static bool is_memory(CXCursor declaration) {
+    if (declaration.kind == CXCursor_ParmDecl && is_in(declaration, "__global"))
+        return true;
+    return (declaration.kind == CXCursor_ParmDecl || declaration.kind == CXCursor_VarDecl) &&
+           is_in(declaration, "__local");
+}
+
+static bool is_zero_or_one(CXCursor operand) {
+    CXEvalResult value =
+        operand.kind == CXCursor_IntegerLiteral ? clang_Cursor_Evaluate(operand) : NULL;
+    if (!value)
+        return false;
+    bool small = clang_EvalResult_getAsUnsigned(value) <= 1;
+    clang_EvalResult_dispose(value);
+    return small;
+}
+
+static bool counts_as_coalesced(CXCursor index) {
+    if (index.kind != CXCursor_BinaryOperator && index.kind != CXCursor_CompoundAssignOperator)
+        return index.kind != CXCursor_CallExpr;
+    enum CXBinaryOperatorKind sign = clang_getCursorBinaryOperatorKind(index);
+    operands sides = operands_of(index);
+    if (sign < CXBinaryOperator_Mul || sign > CXBinaryOperator_Sub)
+        return false;
+    return is_zero_or_one(sides.at[0]) || is_zero_or_one(sides.at[1]) ||
+           (sides.at[0].kind == CXCursor_IntegerLiteral &&
+            sides.at[1].kind == CXCursor_IntegerLiteral);
+}
+
+static void count_subscript(tally *sum, CXCursor subscript) {
+    operands parts = operands_of(subscript);
+    if (parts.at[0].kind != CXCursor_UnexposedExpr)
+        return;
+    CXCursor array = operands_of(parts.at[0]).at[0];
+    if (array.kind != CXCursor_DeclRefExpr)
+        return;
+    CXCursor variable = clang_getCursorReferenced(array);
+    if (is_in(variable, "__global"))
+        sum->counts[COALESCED] += counts_as_coalesced(parts.at[1]);
+    else
+        sum->counts[LOCALMEM] += is_in(variable, "__local");
+}
+
+static void count_operator(tally *sum, CXCursor cursor) {
+    enum CXBinaryOperatorKind sign = clang_getCursorBinaryOperatorKind(cursor);
+    if (sign >= CXBinaryOperator_LT && sign <= CXBinaryOperator_NE)
+        sum->counts[RATIONAL]++;
+    else if ((sign >= CXBinaryOperator_Mul && sign <= CXBinaryOperator_Or) ||
+             sign == CXBinaryOperator_ShlAssign || sign == CXBinaryOperator_ShrAssign)
+        sum->counts[COMP]++;
+}
+
+static void count_call(counter *work, CXCursor call) {
+    g_autofree char *name = km_clang_text(clang_getCursorSpelling(call));
+    const tally *callee = g_hash_table_lookup(work->functions, name);
+    if (g_str_has_prefix(name, "atomic_"))
+        work->current->counts[ATOMIC]++;
+    else if (km_word_in(name, "exp log sqrt"))
+        work->current->counts[COMP] += COST_OF_MATH;
+    else
+        for (size_t i = 0; callee && i < FEATURES; i++)
+            work->current->counts[i] += callee->counts[i];
+}
+
+static enum CXChildVisitResult count(CXCursor cursor, G_GNUC_UNUSED CXCursor parent,
+                                     CXClientData data) {
+    counter *work = data;
+    if (cursor.kind == CXCursor_BinaryOperator || cursor.kind == CXCursor_CompoundAssignOperator)
+        count_operator(work->current, cursor);
+    else if (cursor.kind == CXCursor_ArraySubscriptExpr)
+        count_subscript(work->current, cursor);
+    else if (cursor.kind == CXCursor_CallExpr)
+        count_call(work, cursor);
+    else if (cursor.kind == CXCursor_DeclRefExpr)
+        work->current->counts[MEM] += is_memory(clang_getCursorReferenced(cursor));
+    return CXChildVisit_Recurse;
+}
+
+static enum CXChildVisitResult count_function(CXCursor cursor, G_GNUC_UNUSED CXCursor parent,
+                                              CXClientData data) {
+    counter *work = data;
+    if (cursor.kind == CXCursor_FunctionDecl && clang_isCursorDefinition(cursor)) {
+        work->current = g_new0(tally, 1);
+        clang_visitChildren(cursor, count, work);
+        g_hash_table_insert(work->functions, km_clang_text(clang_getCursorSpelling(cursor)),
+                            work->current);
+    }
+    return CXChildVisit_Continue;
+}
+
+static GArray *extract(const km_code *code, GError **error) {
+    CXTranslationUnit unit = km_parse(code, NULL, error);
+    if (!unit)
+        return NULL;
+    g_autoptr(GHashTable) functions =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    clang_visitChildren(clang_getTranslationUnitCursor(unit), count_function,
+                        &(counter){.functions = functions});
+    clang_disposeTranslationUnit(unit);
+    const tally *kernel = g_hash_table_lookup(functions, code->entry);
+    if (!kernel) {
+        km_fail(error, "there is no function %s", code->entry);
+        return NULL;
+    }
+    return g_array_append_vals(g_array_new(false, false, sizeof(double)), kernel->counts, FEATURES);
+}
+
+static char *labels(void) {
+    return g_strdup("comp rational mem localmem coalesced atomic");
+}
+
+KM_ANALYSIS_TABLE const km_features_table km_features_grewe = {labels, extract};
