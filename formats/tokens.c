@@ -245,6 +245,9 @@ char *km_tokens_spell(const km_token *first, size_t count) {
 
 void km_token_print(GString *text, const km_token *token) {
     unsigned columns = token->breaks || token->continued ? token->space : MIN(token->space, 1);
+    /* Question marks that a backslash kept apart must not become a trigraph. */
+    if (!columns && text->len && text->str[text->len - 1] == '?' && token->text[0] == '?')
+        columns = 1;
     if (text->len && token->breaks)
         g_string_append(text, token->breaks > 1 ? "\n\n" : "\n");
     else if (text->len && token->continued)

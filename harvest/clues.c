@@ -97,7 +97,7 @@ static GHashTable *definers_in(km_clues *clues, const km_scope *scope, const cha
             file->kind <= KM_FILE_HOST ? km_library_text(passing, file->path, NULL) : NULL;
         if (!text)
             continue;
-        g_autoptr(km_unit) unit = km_unit_new(&(km_unit_input){.text = text});
+        g_autoptr(km_unit) unit = km_unit_new(&(km_unit_input){.text = text, .every_branch = true});
         add_definers(definers, unit->macros->defined, unit, file);
         if (file->kind != KM_FILE_HOST)
             add_definers(definers, unit->declarations, unit, file);

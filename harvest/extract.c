@@ -2,6 +2,7 @@
 
 #include "formats/traits.h"
 #include "harvest/guess.h"
+#include "harvest/hoist.h"
 #include "harvest/search.h"
 #include "harvest/slice.h"
 
@@ -57,12 +58,30 @@ static void record_files(const km_search *search, km_slice *slice) {
         km_slice_record(slice, search->unit->missing_include, NULL, "missing");
 }
 
+/* Keeps the edit only if the kernel then builds. */
+static void try_hoisting(const km_extraction *job, attempt *made) {
+    char *hoisted = km_hoist_locals(made->slice->source);
+    if (!hoisted)
+        return;
+    char *written = made->slice->source;
+    made->slice->source = hoisted;
+    g_autofree char *reason = diagnose(job, made, NULL);
+    made->slice->source = reason ? written : hoisted;
+    g_free(reason ? hoisted : written);
+    if (reason)
+        return;
+    g_clear_pointer(&made->reason, g_free);
+    km_slice_record(made->slice, "__local", NULL, "moved");
+}
+
 static attempt make_attempt(const km_extraction *job, const km_search *search,
                             const km_entry *entry, GPtrArray *unknown) {
     const km_unit *unit = search->unit;
     attempt made = {.slice = km_slice_new(unit, entry)};
     record_files(search, made.slice);
     made.reason = unit->problem ? g_strdup(unit->problem) : diagnose(job, &made, unknown);
+    if (made.reason && !unit->problem && !unknown->len)
+        try_hoisting(job, &made);
     if (!made.reason && !entry->name[0])
         made.reason = g_strdup("the kernel has no name");
     if (made.reason && unknown->len && unit->missing_include) {
@@ -73,14 +92,13 @@ static attempt make_attempt(const km_extraction *job, const km_search *search,
     return made;
 }
 
-static bool try_later_standard(const km_extraction *job, attempt *made) {
+static void try_later_standard(const km_extraction *job, attempt *made) {
     made->standard = "-cl-std=CL2.0";
     g_autofree char *reason = diagnose(job, made, NULL);
     if (reason)
         made->standard = NULL;
     else
         g_clear_pointer(&made->reason, g_free);
-    return !reason;
 }
 
 /* Supplies what can be found, and guesses too unless `guess` is negative, until the kernel builds

@@ -25,9 +25,9 @@ static const char *first_of(const char *a, const char *b) {
 }
 
 /* The origin is filled in even where the settings are faulty. */
-static bool describe(description *about, km_harvester *harvester, const km_file *file,
+static void describe(description *about, km_harvester *harvester, const km_file *file,
                      const char *contents, GError **error) {
-    bool ok = km_settings_read(&about->settings, harvester->tree, file, error);
+    km_settings_read(&about->settings, harvester->tree, file, error);
     about->place = km_layout_place(harvester->layout, harvester->tree, file);
     about->path = g_utf8_make_valid(km_path_below(file->path, file->root), -1);
     about->licence = km_licence_find(harvester->tree, file, contents, harvester->licences);
@@ -37,7 +37,6 @@ static bool describe(description *about, km_harvester *harvester, const km_file 
                     .path = about->path,
                     .licence = first_of(about->settings.licence,
                                         first_of(about->licence, about->place.licence))};
-    return ok;
 }
 
 void km_harvest_lost_file(km_harvester *harvester, const km_file *file, km_outcome outcome,
@@ -47,19 +46,24 @@ void km_harvest_lost_file(km_harvester *harvester, const km_file *file, km_outco
     km_add_unread(into, &about.origin, outcome, reason);
 }
 
-/* A value that the host puts into the text is written as its expression. Where that is a macro or
- * a constant's name, the search for missing names finds it. */
+/* A value that the host puts into the text stays a name if it looks like a macro, for the search to
+ * find. Any other could be taken for one of the kernel's variables, so it spoils the text. */
 static km_tokens *tokenize_literal(const km_literal *literal) {
     g_autoptr(GString) text = g_string_new(NULL);
+    g_autoptr(GString) faults = g_string_new(NULL);
     const km_hole *hole = (const km_hole *)(void *)literal->holes->data;
     for (const char *at = literal->text->str; *at; at++) {
-        g_autofree char *value = *at == KM_HOLE ? km_tokens_spell(hole->first, hole->count) : NULL;
-        if (value)
-            g_string_append(text, value);
-        else
+        if (*at != KM_HOLE) {
             g_string_append_c(text, *at);
-        hole += value != NULL;
+            continue;
+        }
+        g_autofree char *value = km_tokens_spell(hole->first, hole->count);
+        if (!g_regex_match_simple("^[A-Z0-9_]+$", value, G_REGEX_RAW, 0))
+            g_string_append(faults, "\n#error the host program assembles this kernel as it runs");
+        g_string_append(text, value);
+        hole++;
     }
+    g_string_append(text, faults->str);
     return km_tokenize(text->str, literal->line);
 }
 
@@ -90,7 +94,7 @@ static GPtrArray *embedded_sources(const km_tokens *code) {
 
 static void extract_all(const km_extraction *job, const km_file *file, const km_text *text,
                         const char *contents) {
-    if (file->kind == KM_FILE_KERNELS)
+    if (text)
         km_extract(job, text);
     if (km_batch_count(job->into, &km_kernels) || !km_mentions_kernel(contents))
         return;
@@ -107,10 +111,13 @@ void km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *int
     g_autofree char *contents = km_tree_read(harvester->tree, file->path, &error);
     if (file->kind != KM_FILE_KERNELS && !(contents && km_mentions_kernel(contents)))
         return;
-    const km_text *text = contents ? km_library_text(harvester->library, file->path, &error) : NULL;
+    const km_text *text = contents && file->kind == KM_FILE_KERNELS
+                              ? km_library_text(harvester->library, file->path, &error)
+                              : NULL;
     g_prefix_error(&error, "the file ");
     g_auto(description) about = {0};
-    if (!describe(&about, harvester, file, contents, error ? NULL : &error) || !text) {
+    describe(&about, harvester, file, contents, error ? NULL : &error);
+    if (error) {
         km_add_unread(into, &about.origin, KM_UNREADABLE, error->message);
         return;
     }

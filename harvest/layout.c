@@ -129,8 +129,24 @@ static void name_suite(km_place *place, const km_tree *tree, const GPtrArray *fo
     place->suite = g_utf8_make_valid(*name ? name : "root", -1);
 }
 
+/* Files that share one host program are one program, though they lie at the top of a tree. */
+static bool shares_host(const km_tree *tree, const km_file *file, const char *stem) {
+    enum { MOST_FILES = 64 };
+    const GPtrArray *files = km_tree_files(tree, file->folder);
+    g_autofree char *own = program_name(stem);
+    unsigned hosts = 0;
+    for (guint i = 0; files->len <= MOST_FILES && i < files->len; i++) {
+        const km_file *other = files->pdata[i];
+        if (other->kind == KM_FILE_HOST && !g_ascii_strncasecmp(other->name, own, strlen(own)))
+            return false;
+        hosts += other->kind == KM_FILE_HOST;
+    }
+    return hosts > 0;
+}
+
 /* The nearest folder with a name of its own; "opencl_base" has none if a folder above it has. */
-static void name_program(km_place *place, const km_file *file, const GPtrArray *folders) {
+static void name_program(km_place *place, const km_tree *tree, const km_file *file,
+                         const GPtrArray *folders) {
     const char *variant = NULL;
     for (guint i = 0; !place->program_folder && strcmp(folders->pdata[i], place->suite_folder) != 0;
          i++) {
@@ -148,7 +164,8 @@ static void name_program(km_place *place, const km_file *file, const GPtrArray *
     if (place->program_folder)
         place->program = program_name(last_part(place->program_folder));
     else
-        place->program = is_general(stem) ? g_strdup(place->suite) : program_name(stem);
+        place->program = is_general(stem) || shares_host(tree, file, stem) ? g_strdup(place->suite)
+                                                                           : program_name(stem);
 }
 
 static void apply_program_rule(km_place *place, const km_layout *layout, const km_file *file) {
@@ -161,6 +178,9 @@ static void apply_program_rule(km_place *place, const km_layout *layout, const k
     g_autofree char *name = g_match_info_fetch(match, 1);
     g_free(place->program);
     place->program = g_utf8_make_valid(name ? name : "", -1);
+    if (place->program_folder &&
+        !strstr(km_path_below(place->program_folder, place->suite_folder), place->program))
+        g_clear_pointer(&place->program_folder, g_free);
 }
 
 km_place km_layout_place(km_layout *layout, const km_tree *tree, const km_file *file) {
@@ -174,7 +194,7 @@ km_place km_layout_place(km_layout *layout, const km_tree *tree, const km_file *
     g_ptr_array_find_with_equal_func(folders, file->root, g_str_equal, &root);
     if (!is_catalogued)
         name_suite(&place, tree, folders, root);
-    name_program(&place, file, folders);
+    name_program(&place, tree, file, folders);
     if (is_catalogued) {
         apply_program_rule(&place, layout, file);
         place.licence = g_key_file_get_string(layout->catalogue, place.suite, "licence", NULL);

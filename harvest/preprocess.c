@@ -212,6 +212,7 @@ static void enter_branch(preprocessor *work, const km_token *word, const km_toke
         own->from_outside |= verdict.from_outside;
         own->chooser = verdict.chooser ? verdict.chooser : own->chooser;
     }
+    own->active |= work->input->every_branch && outer->active && own->from_outside;
     own->taken |= own->active;
     bool never = km_token_is(word + 1, "0") && word + 2 == end;
     own->reachable = outer->active ? own->active || own->from_outside : outer->reachable && !never;

@@ -2,7 +2,7 @@
 
 #include "harvest/guess.h"
 
-enum { MOST_TRIALS = 48, MOST_NAMES = 8, MOST_PROBLEMS = 8 };
+enum { MOST_TRIALS = 48, MOST_NAMES = 8, MOST_PROBLEMS = 8, DEEPEST_CONDITION = 3 };
 
 typedef bool (*goal)(const km_unit *trial, const km_unit *before, const char *name);
 
@@ -210,6 +210,20 @@ bool km_search_guess(km_search *search, const GPtrArray *unknown, unsigned attem
     return guessed;
 }
 
+/* The selector that was supplied has left the list, so a list as long has a new one. */
+static bool shows_selector(const km_unit *trial, const km_unit *before,
+                           G_GNUC_UNUSED const char *name) {
+    return trial->selectors->len >= before->selectors->len;
+}
+
 bool km_search_reveal(km_search *search, const char *kernel) {
-    return try_selectors(search, shows_kernel, kernel);
+    guint before = search->supplies->len;
+    for (int depth = 0; depth < DEEPEST_CONDITION; depth++) {
+        if (try_selectors(search, shows_kernel, kernel))
+            return true;
+        if (!try_selectors(search, shows_selector, NULL))
+            break;
+    }
+    km_search_undo(search, before);
+    return false;
 }

@@ -157,6 +157,9 @@ static void print_written(printer *out, const km_written *written, guint index, 
     km_token token = *written->token;
     const km_item *item = written->item;
     bool starts = index == item->first;
+    /* OpenCL C has no raw strings, so Clang would obey the directives inside one. */
+    if (token.kind == KM_TOKEN_STRING && token.text[0] == 'R')
+        token.text = "@";
     if (starts && !nested) {
         bool same_kind =
             out->previous && (out->previous->kind == KM_ITEM_CODE) == (item->kind == KM_ITEM_CODE);

@@ -85,6 +85,7 @@ typedef struct {
     const GPtrArray *supplies; /* km_supply; of two files, the later goes first; may be NULL */
     km_includer include;       /* may be NULL */
     void *data;
+    bool every_branch; /* takes them all, to learn what the text can define */
 } km_unit_input;
 
 /* The texts and supplies must outlive the unit. */
