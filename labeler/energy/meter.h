@@ -43,7 +43,7 @@ extern const km_meter_kind km_rapl_meters, km_nvml_meters, km_gpu_hwmon_meters, 
 /* Adds a meter, which takes over `name` and `state`. */
 km_meter *km_meter_add(km_meter_search *search, char *name, km_meter_role role, void *state,
                        GDestroyNotify release);
-void km_meter_free(void *meter);
+void km_meter_free(void *data);
 
 /* Whether its energy is part of the total. */
 bool km_meter_added(const km_meter *meter);
