@@ -6,6 +6,7 @@
 /* clang-format off */
 #define EXPORTERS(X) \
     X(csv) \
+    X(oclgrind) \
     X(cldrive) \
     X(t4)
 /* clang-format on */
