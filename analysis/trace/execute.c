@@ -128,7 +128,10 @@ static bool execute_rare(km_interpreter *machine, const km_instruction *at) {
 
 /* Each instruction ends with its own jump to the next, which processors predict far better than
  * the one jump of a switch. */
-#define DISPATCH goto *handlers[at->operation]
+#define DISPATCH                                                                                   \
+    do {                                                                                           \
+        goto *handlers[at->operation];                                                             \
+    } while (0)
 #define NEXT                                                                                       \
     at++;                                                                                          \
     DISPATCH

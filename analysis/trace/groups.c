@@ -34,9 +34,9 @@ static void take_turn(km_interpreter *machine, uint64_t item) {
 /* Sets three ids from their number, in which the first runs fastest. */
 static void set_ids(km_value *ids, const km_value *sizes, uint64_t number) {
     for (unsigned axis = 0; axis < 3; axis++) {
-        bool within = number < sizes[axis].bits;
-        ids[axis].bits = within ? number : number % sizes[axis].bits;
-        number = within ? 0 : number / sizes[axis].bits;
+        uint64_t size = MAX(sizes[axis].bits, 1);
+        ids[axis].bits = number < size ? number : number % size;
+        number = number < size ? 0 : number / size;
     }
 }
 
