@@ -1,0 +1,196 @@
+#include "labeler/plan/probe.h"
+
+#include "formats/output.h"
+
+#include <math.h>
+
+#define LEAST_ACTIVE_SHARE 0.5
+#define MOST_ABNORMAL_SHARE 1e-3
+#define ANYTHING (~(km_sources)0)
+
+enum { MOST_GROUPS_FOR_SHARE = 256 };
+
+static void fail_with(km_probe *probe, km_outcome outcome, const char *format, va_list arguments)
+    G_GNUC_PRINTF(3, 0);
+
+static void fail_with(km_probe *probe, km_outcome outcome, const char *format, va_list arguments) {
+    g_free(probe->reason);
+    probe->outcome = outcome;
+    probe->reason = g_strdup_vprintf(format, arguments);
+}
+
+km_probe *km_probe_failure(km_outcome outcome, const char *format, ...) {
+    km_probe *probe = g_new0(km_probe, 1);
+    probe->suspects = ANYTHING;
+    va_list arguments;
+    va_start(arguments, format);
+    fail_with(probe, outcome, format, arguments);
+    va_end(arguments);
+    return probe;
+}
+
+void km_probe_fail(km_probe *probe, km_outcome outcome, km_sources suspects, const char *format,
+                   ...) {
+    probe->suspects = suspects;
+    va_list arguments;
+    va_start(arguments, format);
+    fail_with(probe, outcome, format, arguments);
+    va_end(arguments);
+}
+
+void km_probe_free(km_probe *probe) {
+    if (!probe)
+        return;
+    g_free(probe->reason);
+    km_launch_free(probe->launch);
+    g_free(probe);
+}
+
+void km_allocation_cover(km_allocation *allocation, uint64_t extent) {
+    uint64_t elements = (extent + allocation->stride - 1) / allocation->stride;
+    allocation->bytes = MAX(allocation->bytes, elements * allocation->stride);
+}
+
+double km_probe_tolerance(const km_probe *probe) {
+    return probe->real ? KM_REAL_TOLERANCE : 0;
+}
+
+static double active_share(const km_trace *trace) {
+    return (double)trace->active_items / (double)MAX(trace->items, 1);
+}
+
+static uint64_t group_count(const km_launch *launch) {
+    return km_shape_items(launch->global) / km_shape_items(launch->work_groups[0]);
+}
+
+/* How many groups to trace after these; no more than these if they are enough. The corners of a
+ * launch come first and are its idlest part, so a low active share asks for a wider look. */
+static uint64_t wider_sample(const km_trace *trace, double effort) {
+    double affordable = effort * (double)trace->groups / (double)MAX(trace->steps, 1);
+    if (affordable >= 2 * (double)trace->groups)
+        return (uint64_t)MIN(affordable, 0x1p40);
+    bool idle = active_share(trace) < LEAST_ACTIVE_SHARE && trace->active_items > 0;
+    return idle && trace->groups < MOST_GROUPS_FOR_SHARE && (double)trace->steps < 4 * effort
+               ? 4 * trace->groups
+               : 0;
+}
+
+static km_trace *trace_sample(km_subject *subject, const km_probe *probe, double effort,
+                              double patience) {
+    km_trace_options options = {.work_group = probe->launch->work_groups[0],
+                                .group_limit = 2,
+                                .step_limit = (uint64_t)patience,
+                                .unbounded_buffers = true,
+                                .unbounded_locals = true,
+                                .races = true};
+    uint64_t groups = group_count(probe->launch);
+    for (;;) {
+        km_trace *trace = km_subject_trace(subject, probe->variant, probe->launch, &options);
+        uint64_t wider = wider_sample(trace, effort);
+        if (trace->outcome != KM_OK || trace->groups >= groups || wider <= trace->groups)
+            return trace;
+        subject->tracer->release(trace);
+        options.group_limit = wider < groups / 2 ? wider : groups;
+        options.step_limit = (uint64_t)MIN(4 * patience + 32 * effort, 4 * subject->most_steps);
+    }
+}
+
+typedef struct {
+    uint64_t constant_bytes, local_bytes;
+    km_sources constant_sources;
+    bool changed;
+} totals;
+
+static totals size_arguments(km_probe *probe, const km_trace *trace) {
+    totals sum = {.local_bytes = trace->static_local_bytes};
+    for (size_t i = 0; i < probe->launch->argument_count; i++) {
+        km_argument *argument = &probe->launch->arguments[i];
+        const km_parameter *parameter = &probe->variant->signature->parameters[i];
+        if (argument->kind == KM_ARGUMENT_LOCAL) {
+            argument->bytes = MAX(trace->local_extents[i], parameter->size);
+            sum.local_bytes += argument->bytes;
+        }
+        if (argument->kind != KM_ARGUMENT_BUFFER && argument->kind != KM_ARGUMENT_IMAGE)
+            continue;
+        km_allocation *allocation = &probe->launch->allocations[argument->allocation];
+        const km_allocation_use *use = &trace->allocations[argument->allocation];
+        if (argument->kind == KM_ARGUMENT_BUFFER)
+            km_allocation_cover(allocation, MAX(use->read.to, use->written.to));
+        allocation->read |= use->initial_read;
+        allocation->written |= use->written.to > 0;
+        probe->inputs |= use->address_sources | use->value_sources;
+        probe->unused += parameter->accessed && use->touched_bytes == 0;
+        sum.changed |= use->changed;
+        sum.constant_bytes += parameter->constant ? allocation->bytes : 0;
+        sum.constant_sources |= parameter->constant ? use->address_sources : 0;
+    }
+    return sum;
+}
+
+static void judge(km_probe *probe, const km_trace *trace, const km_subject *subject) {
+    totals sum = size_arguments(probe, trace);
+    bool made_abnormal = trace->nans || trace->infinities || trace->denormals;
+    probe->whole = trace->groups == group_count(probe->launch);
+    probe->real = trace->real_operations > 0;
+    probe->abnormal_constants = trace->abnormal_operations > 0 && !made_abnormal;
+    probe->payload = (double)km_launch_payload(probe->launch);
+    probe->steps =
+        (double)trace->steps / (double)MAX(trace->groups, 1) * (double)group_count(probe->launch);
+    probe->active_share = active_share(trace);
+    probe->coverage = (double)trace->blocks_run / (double)MAX(trace->blocks, 1);
+    probe->conditions = trace->branch_sources;
+    probe->inputs |= trace->branch_sources;
+    probe->fault = trace->fault;
+    if (trace->outcome != KM_OK)
+        km_probe_fail(probe, trace->outcome, trace->fault.sources, "%s", trace->reason);
+    else if (!sum.changed)
+        km_probe_fail(probe, KM_DEGENERATE, probe->inputs, "it writes no output");
+    else if (probe->active_share < LEAST_ACTIVE_SHARE)
+        km_probe_fail(probe, KM_DEGENERATE, probe->conditions,
+                      "only %.0f%% of its work-items do work", floor(100 * probe->active_share));
+    else if (sum.local_bytes > KM_MOST_LOCAL_BYTES)
+        km_probe_fail(probe, KM_TOO_LARGE, ANYTHING, "it needs over %d KB of local memory",
+                      KM_MOST_LOCAL_BYTES >> 10);
+    else if (sum.constant_bytes > KM_MOST_CONSTANT_BYTES)
+        km_probe_fail(probe, KM_TOO_LARGE, sum.constant_sources | probe->conditions,
+                      "it needs over %d KB of constant memory", KM_MOST_CONSTANT_BYTES >> 10);
+    else if (made_abnormal && (double)trace->abnormal_operations >
+                                  MOST_ABNORMAL_SHARE * (double)trace->real_operations)
+        km_probe_fail(probe, KM_ABNORMAL_VALUES, trace->abnormal_sources, "it computes %s",
+                      trace->nans         ? "NaNs"
+                      : trace->infinities ? "infinities"
+                                          : "denormals");
+    else if (probe->steps > subject->most_steps)
+        km_probe_fail(probe, KM_TOO_LARGE, ANYTHING, "it takes %.2g steps, past the cap of %.2g",
+                      probe->steps, subject->most_steps);
+}
+
+/* Atomics are not races to the tracer, but their order can still decide the output. */
+static void judge_order(km_probe *probe, km_subject *subject) {
+    km_trace_options options = {.work_group = probe->launch->work_groups[0],
+                                .digest = true,
+                                .step_limit = (uint64_t)(8 * probe->steps)};
+    km_trace *forward = km_subject_trace(subject, probe->variant, probe->launch, &options);
+    options.reversed = true;
+    km_trace *backward = km_subject_trace(subject, probe->variant, probe->launch, &options);
+    if (!forward->digest || !backward->digest ||
+        km_output_error(km_bytes_view(forward->digest), km_bytes_view(backward->digest)) >
+            km_probe_tolerance(probe))
+        km_probe_fail(probe, KM_RACE, probe->inputs,
+                      "its output depends on the order of its atomics");
+    subject->tracer->release(forward);
+    subject->tracer->release(backward);
+}
+
+km_probe *km_probe_run(km_subject *subject, const km_variant *variant, km_launch *launch,
+                       double effort, double patience) {
+    km_probe *probe = g_new0(km_probe, 1);
+    probe->variant = variant;
+    probe->launch = launch;
+    km_trace *trace = trace_sample(subject, probe, effort, patience);
+    judge(probe, trace, subject);
+    subject->tracer->release(trace);
+    if (probe->outcome == KM_OK && probe->whole && variant->signature->uses_atomics)
+        judge_order(probe, subject);
+    return probe;
+}

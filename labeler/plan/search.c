@@ -1,0 +1,264 @@
+#include "labeler/plan/search.h"
+
+#include <math.h>
+
+/* Budgets in traced instructions: in all, and after a valid rule with flaws has been found. */
+#define MOST_EFFORT 1.5e8
+#define POLISH_EFFORT 2e7
+
+/* A rule's badness is below USABLE if it gives cases, and below GOOD if it ends the search. */
+#define GOOD 0.3
+#define FEW_SIZES 2.0
+#define USABLE 3.0
+
+enum { MOST_TRIALS = 1500, MOST_CANDIDATES = 100000 };
+
+typedef struct {
+    GBytes *rule;
+    double distance; /* from the first guess */
+    double priority;
+    guint order;
+    guint parent_mark; /* of how its parent failed */
+} candidate;
+
+typedef struct {
+    km_subject *subject;
+    const km_space *space;
+    GSequence *queue;
+    GHashTable *tried;
+} search;
+
+typedef struct {
+    double badness;
+    km_probe *obstacle; /* a copy of what stopped it, without the launch */
+    guint mark;
+} verdict;
+
+static int by_priority(const void *a, const void *b, void *data) {
+    (void)data;
+    const candidate *first = a, *second = b;
+    if (first->priority != second->priority)
+        return first->priority < second->priority ? -1 : 1;
+    return (first->order > second->order) - (first->order < second->order);
+}
+
+static void candidate_free(void *pointer) {
+    g_bytes_unref(((candidate *)pointer)->rule);
+    g_free(pointer);
+}
+
+static double failure_badness(const km_probe *failure) {
+    double progress = failure->coverage;
+    switch (failure->outcome) {
+    case KM_ABNORMAL_VALUES:
+        return USABLE + 0.5;
+    case KM_DEGENERATE:
+        if (failure->active_share >= 0.5)
+            return USABLE + 2.5 - progress;
+        return USABLE + 3.5 - progress - 3 * failure->active_share;
+    case KM_RACE:
+    case KM_TOO_LARGE:
+        return USABLE + 2.5 - 1.5 * progress;
+    default:
+        return USABLE + 3 - 1.5 * progress;
+    }
+}
+
+static bool uses_ids(const km_signature *signature) {
+    bool used = false;
+    for (size_t d = 0; d < 3; d++)
+        used |= signature->axes[d].global_id || signature->axes[d].group_id;
+    return used;
+}
+
+/* What makes a valid rule unlike the launches of a real program. */
+static double flaws(const km_ladder *ladder, const km_probe *top) {
+    const km_probe *first = ladder->levels[ladder->start];
+    double payload_growth = log(top->payload / first->payload),
+           work_growth = log(top->steps / first->steps);
+    bool sparse = payload_growth > 1.3 * work_growth;
+    bool fixed_grid = km_shape_items(top->launch->global) == km_shape_items(first->launch->global);
+    return 0.5 * (1 - MAX(first->coverage, top->coverage)) +
+           (first->unused && top->unused ? 0.3 : 0) + (sparse ? 0.3 : 0) +
+           (fixed_grid && uses_ids(ladder->space->signature) ? 0.4 : 0);
+}
+
+static verdict assess_climb(km_ladder *ladder) {
+    g_autoptr(GArray) rungs = km_ladder_climb(ladder, NULL);
+    unsigned found = 0, top = ladder->start;
+    for (unsigned i = 0; i < rungs->len; i++) {
+        found += g_array_index(rungs, km_rung, i).found;
+        top = MAX(top, g_array_index(rungs, km_rung, i).level);
+    }
+    const km_probe *highest = ladder->levels[top];
+    const km_rung *last = &g_array_index(rungs, km_rung, rungs->len - 1);
+    verdict result = {flaws(ladder, highest), km_ladder_excuse(ladder, last), 0};
+    bool capped = result.obstacle->outcome == KM_TOO_LARGE &&
+                  highest->steps > ladder->subject->most_steps / 16;
+    if (!last->found && !capped)
+        result.badness += MIN(log2((double)last->size / highest->payload) / 12, 1);
+    if (last->found || capped)
+        km_probe_fail(result.obstacle, KM_OK, highest->conditions, "valid, with %u sizes", found);
+    if (km_shape_items(highest->launch->global) == 1 && uses_ids(ladder->space->signature)) {
+        km_probe_fail(result.obstacle, KM_DEGENERATE, ~(km_sources)0, "it has one work-item");
+        result.badness = USABLE + 3;
+    } else if (found < 2) {
+        km_probe_fail(result.obstacle, KM_DEGENERATE, ~(km_sources)0,
+                      "its payload does not grow with its work");
+        result.badness = USABLE + 1;
+    } else if (found < KM_LEAST_RUNGS) {
+        result.badness = FEW_SIZES + result.badness / 4;
+    } else {
+        result.badness = MIN(result.badness, FEW_SIZES - 0.1);
+    }
+    result.mark = (guint)fmod(highest->steps + highest->payload, G_MAXUINT);
+    return result;
+}
+
+static verdict assess(km_ladder *ladder) {
+    const km_probe *failure = km_ladder_begin(ladder);
+    if (!failure)
+        return assess_climb(ladder);
+    km_probe *copy = g_memdup2(failure, sizeof *failure);
+    copy->reason = g_strdup(failure->reason);
+    copy->launch = NULL;
+    return (verdict){failure_badness(failure), copy,
+                     g_str_hash(failure->reason) + (guint)fmod(failure->steps, G_MAXUINT)};
+}
+
+/* How unlikely it is that turning a knob removes an obstacle. */
+static double doubt(const search *s, const km_knob *knob, const km_probe *obstacle) {
+    bool suspect = knob->sources & obstacle->suspects,
+         steers = knob->sources & obstacle->conditions;
+    bool abnormal = obstacle->outcome == KM_ABNORMAL_VALUES;
+    bool within_group =
+        obstacle->fault.memory == KM_MEMORY_LOCAL || obstacle->fault.kind == KM_FAULT_DIVERGENCE;
+    switch (knob->kind) {
+    case KM_KNOB_START:
+        return 0.5;
+    case KM_KNOB_MACRO:
+        return 1;
+    case KM_KNOB_GROUP:
+        return abnormal ? 2 : within_group ? -0.5 : 0.5;
+    case KM_KNOB_AXIS:
+        return abnormal ? 2 : within_group ? 1.5 : 0.25;
+    case KM_KNOB_IMAGE:
+        return obstacle->outcome == KM_OUT_OF_BOUNDS || obstacle->outcome == KM_UNDEFINED ? 0 : 2;
+    case KM_KNOB_MEMBER:
+        break;
+    }
+    if (km_scalar_is_real(km_signature_member(s->space->signature, knob->target)->type))
+        return abnormal ? (suspect ? 0 : 1) : suspect ? 0.75 : steers ? 1.5 : INFINITY;
+    return suspect ? (abnormal ? 0.5 : 0) : steers ? 0.5 : 2.5;
+}
+
+static void enqueue(search *s, const candidate *parent, const verdict *result, const uint8_t *rule,
+                    double cost) {
+    g_autoptr(GBytes) key = g_bytes_new(rule, s->space->knobs->len);
+    guint order = (guint)g_sequence_get_length(s->queue) + g_hash_table_size(s->tried);
+    if (order >= MOST_CANDIDATES || g_hash_table_contains(s->tried, key))
+        return;
+    double distance = parent->distance + 0.5 + MAX(cost, 0) / 2;
+    candidate next = {g_steal_pointer(&key), distance,
+                      result->badness + cost + 0.6 * parent->distance, order, result->mark};
+    g_sequence_insert_sorted(s->queue, g_memdup2(&next, sizeof next), by_priority, NULL);
+}
+
+/* Gives every knob of the first one's family the setting too; false unless it is the first of two
+ * or more, so that each family is turned once. */
+static bool turn_family(const km_space *space, size_t first, const km_setting *setting,
+                        uint8_t *rule) {
+    const char *family = km_space_knob(space, first)->family;
+    unsigned turned = 0;
+    for (size_t i = 0; family && i < space->knobs->len; i++) {
+        const km_knob *knob = km_space_knob(space, i);
+        int index = knob->family == family ? km_knob_find(knob, setting) : -1;
+        if (index < 0)
+            continue;
+        if (i < first)
+            return false;
+        rule[i] = (uint8_t)index;
+        turned++;
+    }
+    return turned > 1;
+}
+
+static void expand(search *s, const candidate *parent, const verdict *result) {
+    km_rule rule = g_bytes_get_data(parent->rule, NULL);
+    size_t count = s->space->knobs->len;
+    for (size_t i = 0; i < count; i++) {
+        const km_knob *knob = km_space_knob(s->space, i);
+        double base = doubt(s, knob, result->obstacle) + (rule[i] ? 0.5 : 0);
+        for (unsigned j = 0; j < knob->settings->len && isfinite(base); j++) {
+            double cost = base + 0.5 * log2(MAX(j, 1));
+            g_autofree uint8_t *next = g_memdup2(rule, count);
+            next[i] = (uint8_t)j;
+            g_autofree uint8_t *together = g_memdup2(next, count);
+            if (turn_family(s->space, i, km_knob_setting(knob, j), together))
+                enqueue(s, parent, result, together, MIN(cost, 0.5 + 0.5 * log2(MAX(j, 1))));
+            enqueue(s, parent, result, next, cost + 0.1);
+        }
+    }
+}
+
+/* The next rule that has not been tried, or false. */
+static bool dequeue(search *s, candidate *next) {
+    while (!g_sequence_is_empty(s->queue)) {
+        GSequenceIter *first = g_sequence_get_begin_iter(s->queue);
+        *next = *(candidate *)g_sequence_get(first);
+        bool fresh = !g_hash_table_contains(s->tried, next->rule);
+        if (fresh)
+            g_hash_table_add(s->tried, g_bytes_ref(next->rule));
+        g_sequence_remove(first);
+        if (fresh)
+            return true;
+    }
+    return false;
+}
+
+static void log_trial(const search *s, const km_ladder *ladder, const verdict *result) {
+    if (!s->subject->log)
+        return;
+    g_autofree char *rule = km_rule_describe(s->space, ladder->rule);
+    km_subject_log(s->subject, "%s: %s%s", rule,
+                   result->badness < USABLE && result->obstacle->outcome != KM_OK ? "valid until "
+                                                                                  : "",
+                   result->obstacle->reason);
+}
+
+km_ladder *km_search(km_subject *subject, const km_space *space, km_probe **failure) {
+    g_autoptr(GSequence) queue = g_sequence_new(candidate_free);
+    g_autoptr(GHashTable) tried =
+        g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
+    search s = {subject, space, queue, tried};
+    g_autofree uint8_t *first_guess = g_malloc0(space->knobs->len);
+    enqueue(&s, &(candidate){.distance = -0.5}, &(verdict){0}, first_guess, 0);
+
+    km_ladder *best = NULL;
+    double least_badness = USABLE, budget = subject->effort + MOST_EFFORT;
+    candidate next;
+    while (least_badness >= GOOD && subject->effort < budget &&
+           g_hash_table_size(tried) < MOST_TRIALS && dequeue(&s, &next)) {
+        g_autoptr(km_ladder) ladder =
+            km_ladder_new(subject, space, g_bytes_get_data(next.rule, NULL));
+        verdict result = assess(ladder);
+        g_autoptr(km_probe) obstacle = result.obstacle;
+        log_trial(&s, ladder, &result);
+        /* A change that made no difference leads nowhere that its parent does not. */
+        if (result.mark != next.parent_mark && obstacle->outcome != KM_BUILD_FAILED)
+            expand(&s, &next, &result);
+        double badness = result.badness + (best && result.badness < FEW_SIZES ? 0.1 : 0);
+        if (badness < least_badness) {
+            least_badness = result.badness;
+            km_ladder_free(best);
+            best = g_steal_pointer(&ladder);
+            budget =
+                least_badness < FEW_SIZES ? MIN(budget, subject->effort + POLISH_EFFORT) : budget;
+        }
+        if (!*failure)
+            *failure = g_steal_pointer(&obstacle);
+    }
+    if (best)
+        g_clear_pointer(failure, km_probe_free);
+    return best;
+}
