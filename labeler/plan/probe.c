@@ -185,6 +185,7 @@ static void judge_order(km_probe *probe, km_subject *subject) {
 km_probe *km_probe_run(km_subject *subject, const km_variant *variant, km_launch *launch,
                        double effort, double patience) {
     km_probe *probe = g_new0(km_probe, 1);
+    probe->outcome = KM_OK;
     probe->variant = variant;
     probe->launch = launch;
     km_trace *trace = trace_sample(subject, probe, effort, patience);
