@@ -1,10 +1,13 @@
 #include "eval/evidence.h"
 
+#include "formats/ranking.h"
+
 #include <string.h>
 
 typedef struct {
     km_evidence *evidence;
     GHashTable *cases, *choices; /* an id's row */
+    GHashTable *runs;            /* an id's place in time */
     km_platform **platform_of;   /* each choice's, or NULL */
 } reading;
 
@@ -19,6 +22,21 @@ static GHashTable *index_rows(const km_batch *rows, const km_table *table) {
     for (size_t i = 0; i < km_batch_count(rows, table); i++)
         g_hash_table_insert(index, (void *)km_batch_row(rows, table, i), GSIZE_TO_POINTER(i));
     return index;
+}
+
+static int compare_runs(const void *a, const void *b) {
+    return km_run_compare(*(const km_run *const *)a, *(const km_run *const *)b);
+}
+
+static GHashTable *order_runs(const km_batch *rows) {
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+    for (size_t i = 0; i < km_batch_count(rows, &km_runs); i++)
+        g_ptr_array_add(runs, (void *)km_batch_row(rows, &km_runs, i));
+    g_ptr_array_sort(runs, compare_runs);
+    GHashTable *order = g_hash_table_new(km_id_hash, km_id_equal);
+    for (size_t i = 0; i < runs->len; i++)
+        g_hash_table_insert(order, runs->pdata[i], GSIZE_TO_POINTER(i));
+    return order;
 }
 
 static bool find_row(GHashTable *index, km_id id, uint32_t *row) {
@@ -63,6 +81,8 @@ static bool add_measurement(const void *row, void *data, GError **error) {
         !find_row(state->choices, measured->choice, &observation.choice_index) ||
         !state->platform_of[observation.choice_index])
         return true;
+    if (!find_row(state->runs, measured->run, &observation.run_order))
+        observation.run_order = UINT32_MAX;
     km_platform *platform = state->platform_of[observation.choice_index];
     observation.seen = observe(measured, &state->evidence->question, &observation.cost);
     g_array_append_val(platform->observations, observation);
@@ -74,7 +94,9 @@ static int compare_observations(const void *first, const void *second) {
     const km_observation *a = first, *b = second;
     if (a->case_index != b->case_index)
         return a->case_index < b->case_index ? -1 : 1;
-    return (a->choice_index > b->choice_index) - (a->choice_index < b->choice_index);
+    if (a->choice_index != b->choice_index)
+        return a->choice_index < b->choice_index ? -1 : 1;
+    return (a->run_order > b->run_order) - (a->run_order < b->run_order);
 }
 
 /* A later run replaces an earlier one, unless it did not measure the objective. */
@@ -83,7 +105,8 @@ static void keep_latest(GArray *observations) {
     km_observation *all = (void *)observations->data;
     guint kept = 0;
     for (guint i = 0; i < observations->len; i++) {
-        if (!kept || compare_observations(&all[kept - 1], &all[i]) != 0)
+        if (!kept || all[kept - 1].case_index != all[i].case_index ||
+            all[kept - 1].choice_index != all[i].choice_index)
             all[kept++] = all[i];
         else if (all[i].seen != KM_SEEN_NOTHING)
             all[kept - 1] = all[i];
@@ -133,6 +156,7 @@ static bool read_measurements(km_dataset *dataset, km_evidence *evidence, GError
     g_autoptr(GHashTable) machines = index_rows(evidence->rows, &km_machines);
     g_autoptr(GHashTable) cases = index_rows(evidence->rows, &km_cases);
     g_autoptr(GHashTable) choices = index_rows(evidence->rows, &km_choices);
+    g_autoptr(GHashTable) runs = order_runs(evidence->rows);
     g_autofree km_platform **platform_of = g_new0(km_platform *, choice_count);
     for (size_t i = 0; i < choice_count; i++) {
         const km_device *device = km_evidence_option(evidence, i).device;
@@ -142,7 +166,7 @@ static bool read_measurements(km_dataset *dataset, km_evidence *evidence, GError
     }
     g_autofree char *columns = g_strconcat("case choice run outcome time_s time_low_s time_high_s ",
                                            evidence->question.objective->columns, NULL);
-    reading state = {evidence, cases, choices, platform_of};
+    reading state = {evidence, cases, choices, runs, platform_of};
     return km_dataset_scan(dataset, &km_measurements, columns, add_measurement, &state, error);
 }
 
@@ -158,6 +182,7 @@ km_evidence *km_evidence_load(km_dataset *dataset, const km_question *question, 
         {&km_inputs, NULL},
         {&km_origins, "kernel parent suite program"},
         {&km_traits, "kernel trait"},
+        {&km_runs, "started"},
     };
     g_autoptr(km_evidence) evidence = g_new(km_evidence, 1);
     *evidence = (km_evidence){.question = *question, .rows = km_batch_new()};

@@ -16,6 +16,7 @@ typedef enum {
 
 typedef struct {
     uint32_t case_index, choice_index; /* rows of the evidence's batch */
+    uint32_t run_order;                /* later runs have higher numbers */
     km_seen seen;
     km_cost cost;
 } km_observation;
@@ -29,7 +30,7 @@ typedef struct {
 
 typedef struct {
     km_question question;
-    km_batch *rows; /* machines, devices, choices, cases, inputs, origins and traits */
+    km_batch *rows; /* machines, devices, choices, cases, inputs, origins, traits and runs */
     km_grouping *grouping;
     size_t platform_count;
     km_platform *platforms; /* one for each machine */

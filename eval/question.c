@@ -1,5 +1,7 @@
 #include "eval/question.h"
 
+#include "formats/catalog.h"
+
 #include <string.h>
 
 static km_cost exact(double value) {
@@ -108,16 +110,7 @@ static int compare_work_groups(const km_option *a, const km_option *b) {
 }
 
 static char *work_group_label(const km_option *option) {
-    const km_choice *choice = option->choice;
-    if (choice->local_x <= 0)
-        return g_strdup("the driver's");
-    GString *text = g_string_new(NULL);
-    g_string_printf(text, "%" G_GINT64_FORMAT, choice->local_x);
-    if (choice->local_y > 1 || choice->local_z > 1)
-        g_string_append_printf(text, "x%" G_GINT64_FORMAT, choice->local_y);
-    if (choice->local_z > 1)
-        g_string_append_printf(text, "x%" G_GINT64_FORMAT, choice->local_z);
-    return g_string_free(text, false);
+    return g_strdup(km_choice_work_group(option->choice).text);
 }
 
 const km_axis *const km_axes[] = {

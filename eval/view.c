@@ -1,6 +1,8 @@
 /* Makes a platform's task from the evidence: picks its choices, and fills its cost matrix. */
 #include "eval/evidence.h"
 
+#include "formats/hardware.h"
+
 #include <string.h>
 
 static const size_t no_column = SIZE_MAX;
@@ -84,21 +86,12 @@ static const km_device *find_named(const GPtrArray *devices, const char *wanted,
     return NULL;
 }
 
-static int larger_device_first(const void *first, const void *second) {
-    const km_device *a = *(const km_device *const *)first, *b = *(const km_device *const *)second;
-    if ((a->type == KM_DEVICE_CPU) != (b->type == KM_DEVICE_CPU))
-        return a->type == KM_DEVICE_CPU ? 1 : -1;
-    if (a->compute_units != b->compute_units)
-        return a->compute_units < b->compute_units ? 1 : -1;
-    return strcmp(a->name, b->name);
-}
-
 static bool keep_one_device(view *making, GArray *options, GError **error) {
     g_autoptr(GPtrArray) devices = g_ptr_array_new();
     for (guint i = 0; i < options->len; i++)
         if (!g_ptr_array_find(devices, option_at(making, options, i).device, NULL))
             g_ptr_array_add(devices, (void *)option_at(making, options, i).device);
-    g_ptr_array_sort(devices, larger_device_first);
+    g_ptr_array_sort(devices, km_larger_device_first);
     const char *wanted = making->question->device;
     const km_device *device = wanted ? find_named(devices, wanted, error) : devices->pdata[0];
     if (!device)

@@ -37,4 +37,7 @@ extern const km_sheet_column km_devmap_columns[KM_DEVMAP_COLUMN_COUNT];
 /* What the oracle column calls the two devices. */
 extern const char *const km_devmap_sides[2];
 
+/* The name that a device gets when its platform's file has no column for it. */
+const char *km_devmap_implied_device(const char *platform, size_t side);
+
 #endif

@@ -70,6 +70,16 @@ static const hardware *published_gpu(const char *platform) {
     return NULL;
 }
 
+static const hardware *published_device(const char *platform, size_t side) {
+    const hardware *gpu = published_gpu(platform);
+    return side || !gpu ? gpu : &host;
+}
+
+const char *km_devmap_implied_device(const char *platform, size_t side) {
+    const hardware *known = published_device(platform, side);
+    return known ? known->name : km_devmap_sides[side];
+}
+
 static bool wants(const char *file_name) {
     g_autofree char *name = g_ascii_strdown(file_name, -1);
     g_autofree char *platform = platform_name(name);
@@ -140,14 +150,15 @@ static int64_t count_or_missing(double value) {
     return isnan(value) ? KM_MISSING : (int64_t)value;
 }
 
-static const km_device *add_device(platform_file *file, size_t side, const hardware *known) {
+static const km_device *add_device(platform_file *file, const char *platform, size_t side) {
+    const hardware *known = published_device(platform, side);
     const char *name = km_sheet_text(file->sheet, 0, KM_DEVMAP_DEVICE_CPU + side);
     const char *type = km_sheet_text(file->sheet, 0, KM_DEVMAP_TYPE_CPU + side);
     km_device device;
     km_row_clear(&km_devices, &device);
     device.id = km_id_of("devmap device", km_hex(file->machine).text, km_devmap_sides[side], NULL);
     device.machine = file->machine;
-    device.name = *name ? name : known ? known->name : km_devmap_sides[side];
+    device.name = *name ? name : km_devmap_implied_device(platform, side);
     device.type = side ? KM_DEVICE_GPU : KM_DEVICE_CPU;
     for (int i = 0; km_device_type_names[i]; i++)
         if (g_ascii_strcasecmp(type, km_device_type_names[i]) == 0)
@@ -163,9 +174,8 @@ static const km_device *add_device(platform_file *file, size_t side, const hardw
 }
 
 static void add_platform(platform_file *file, const char *platform) {
-    const hardware *gpu = published_gpu(platform);
-    const km_device *cpu = add_device(file, 0, gpu ? &host : NULL);
-    add_device(file, 1, gpu);
+    const km_device *cpu = add_device(file, platform, 0);
+    add_device(file, platform, 1);
 
     km_machine machine;
     km_row_clear(&km_machines, &machine);

@@ -12,7 +12,7 @@ enum { TOP = 22, PLOT_HEIGHT = 200, HEIGHT = TOP + PLOT_HEIGHT + 38 };
 
 typedef struct {
     const km_wins *wins;
-    size_t series; /* the choices, and ties */
+    size_t series; /* the devices, and ties */
     size_t *counts;
     size_t totals[COLUMNS];
 } histogram;
@@ -26,7 +26,8 @@ static char *colour_class(const histogram *plot, size_t series) {
 }
 
 static const char *series_name(const histogram *plot, size_t series) {
-    return series + 1 == plot->series ? "tied" : plot->wins->choices[series];
+    return series + 1 == plot->series ? "tied"
+                                      : ((km_device *)plot->wins->devices->pdata[series])->name;
 }
 
 static void draw_column(GString *page, const histogram *plot, size_t column, double left,
@@ -66,18 +67,18 @@ static void draw_legend(GString *page, const histogram *plot) {
         if (count || series + 1 < plot->series)
             km_html(page, "<li><i class=\"%s\"></i>%s <b>%.0f%%</b></li>\n", colour,
                     series_name(plot, series),
-                    100.0 * (double)count / (double)plot->wins->case_count);
+                    100.0 * (double)count / (double)plot->wins->cases->len);
     }
     km_html(page, "</ul>\n");
 }
 
 void km_wins_draw(GString *page, const km_wins *wins) {
-    size_t series = g_strv_length(wins->choices) + 1, used = 0, drawn = 0;
+    size_t series = wins->devices->len + 1, used = 0, drawn = 0;
     g_autofree size_t *counts = g_malloc0_n(series, sizeof(size_t[COLUMNS]));
     histogram plot = {.wins = wins, .series = series, .counts = counts};
-    for (size_t i = 0; i < wins->case_count; i++) {
-        size_t column = column_of(wins->cases[i].bytes);
-        counts[column * series + wins->cases[i].winner]++;
+    for (size_t i = 0; i < wins->cases->len; i++) {
+        size_t column = column_of(g_array_index(wins->cases, km_win, i).bytes);
+        counts[column * series + g_array_index(wins->cases, km_win, i).winner]++;
         used += plot.totals[column]++ == 0;
     }
     km_html(page, "<figure>\n");

@@ -1,18 +1,17 @@
-/* A plot of the share of cases that each choice wins, by payload size. */
+/* A plot of the share of cases that each device wins, by payload size. */
 #ifndef KM_REPORTS_WINS_H
 #define KM_REPORTS_WINS_H
 
-#include "base/error.h"
+#include "formats/schema.h"
 
 typedef struct {
     double bytes;  /* NaN if unknown */
-    size_t winner; /* the number of choices stands for a tie */
+    size_t winner; /* the number of devices stands for a tie */
 } km_win;
 
 typedef struct {
-    char **choices; /* ends with NULL */
-    km_win *cases;
-    size_t case_count;
+    GPtrArray *devices; /* km_device */
+    GArray *cases;      /* km_win; at least one */
 } km_wins;
 
 /* Appends a figure with an inline SVG, which takes its colours from the page's style. */

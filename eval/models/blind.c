@@ -1,5 +1,5 @@
 /* The control: boosted trees on the payload and work-group size alone. A model that does no better
- * has learned nothing from the code. */
+ * shows no gain from the code. */
 #include "eval/boosting.h"
 
 static void *fit(const km_training *training, GError **error) {

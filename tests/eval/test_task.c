@@ -71,6 +71,8 @@ static km_measurement *measure(bench *b, const char *name, const char *device_na
     row.case_id = input.id;
     row.choice = choice.id;
     row.run = km_id_of_bytes(&b->measurements->len, sizeof b->measurements->len);
+    g_autofree char *started = g_strdup_printf("%04u", b->measurements->len);
+    km_batch_add(b->rows, &km_runs, &(km_run){.id = row.run, .started = started});
     row.outcome = KM_OK;
     row.time_s = time_s;
     g_array_append_val(b->measurements, row);
