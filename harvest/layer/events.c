@@ -4,7 +4,7 @@
 
 typedef struct {
     cl_event kernel_event;
-    unsigned references; /* that the program holds to the stand-in */
+    int references; /* that the program holds to the stand-in */
 } disguise;
 
 static GHashTable *stand_ins;
@@ -25,7 +25,9 @@ static cl_event meant(cl_event event) {
 static cl_event count_reference(cl_event event, bool gained) {
     g_autoptr(GMutexLocker) lock = km_layer_lock();
     disguise *found = g_hash_table_lookup(stand_ins, event);
-    if (!found || (gained ? ++found->references : --found->references) > 0)
+    if (found)
+        found->references += gained ? 1 : -1;
+    if (!found || found->references > 0)
         return NULL;
     cl_event kernel_event = found->kernel_event;
     g_hash_table_remove(stand_ins, event);

@@ -96,9 +96,9 @@ static void note_argument(cl_kernel kernel, cl_uint index, km_set_argument argum
 static cl_int set_argument(cl_kernel kernel, cl_uint index, size_t size, const void *value) {
     cl_int status = km_next->clSetKernelArg(kernel, index, size, value);
     if (status == CL_SUCCESS)
-        note_argument(kernel, index,
-                      (km_set_argument){.size = size,
-                                        .value = value ? g_bytes_new(value, size) : NULL});
+        note_argument(
+            kernel, index,
+            (km_set_argument){.size = size, .value = value ? g_bytes_new(value, size) : NULL});
     return status;
 }
 

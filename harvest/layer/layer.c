@@ -56,7 +56,10 @@ EXPORTED cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch *target_d
     const size_t needed = offsetof(cl_icd_dispatch, clCreateImageWithProperties) / sizeof(void *);
     const char *spool = getenv(KM_SPOOL_VARIABLE);
     /* A second loader in one process would need a second set of tables. */
-    if (km_next || !spool || num_entries <= needed || !(km_layer_ledger = map_ledger(spool)))
+    if (km_next || !spool || num_entries <= needed)
+        return CL_INVALID_VALUE;
+    km_layer_ledger = map_ledger(spool);
+    if (!km_layer_ledger)
         return CL_INVALID_VALUE;
 
     km_next = target_dispatch;

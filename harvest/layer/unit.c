@@ -2,7 +2,7 @@
  * rewrite them between builds and remove them before they exit. */
 #include "harvest/layer/layer.h"
 
-#include <string.h>
+#include "harvest/options.h"
 
 typedef struct {
     GPtrArray *search; /* the folders in which the driver looks */
@@ -18,13 +18,11 @@ static void add_file(unit *found, const char *area, const char *name, const char
 static GPtrArray *search_path(const char *options, const char *folder) {
     GPtrArray *search = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(search, g_strdup(folder));
-    g_auto(GStrv) words = NULL;
-    g_shell_parse_argv(options, NULL, &words, NULL);
+    g_auto(GStrv) words = km_option_words(options, NULL);
     for (char **word = words; word && *word; word++) {
-        if (!g_str_has_prefix(*word, "-I"))
-            continue;
-        const char *path = (*word)[2] || !word[1] ? *word + 2 : *++word;
-        g_ptr_array_add(search, g_canonicalize_filename(path, folder));
+        const char *path = km_option_take(&word, "-I");
+        if (path)
+            g_ptr_array_add(search, g_canonicalize_filename(path, folder));
     }
     return search;
 }
