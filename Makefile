@@ -84,9 +84,11 @@ $(UNIT_PROGRAMS): $(BUILD)/test-%: $(BUILD)/obj/tests/$$(subst -,/test_,$$*).o \
         $(call objects,$(SUPPORT)) $(BUILD)/obj/core.a
 	@$(LINK) -o $@ $^ -lcmocka $(MAIN_LIBS)
 
+# Without that option, GCC 12's leak checker crashes in programs that load LLVM.
 run-unit: all $(UNIT_PROGRAMS)
 	@set -e; for program in $(UNIT_PROGRAMS); do \
-	    G_SLICE=always-malloc LSAN_OPTIONS=suppressions=tests/leaks.supp:print_suppressions=0 $$program; done
+	    G_SLICE=always-malloc ASAN_OPTIONS=intercept_tls_get_addr=0 \
+	    LSAN_OPTIONS=suppressions=tests/leaks.supp:print_suppressions=0 $$program; done
 
 unit: all
 	@$(MAKE) BUILD=$(BUILD)/sanitized CFLAGS='$(SANITIZERS)' HOSTED_FROM=$(BUILD) run-unit

@@ -2,6 +2,7 @@
 #include "formats/writer.h"
 
 #include <locale.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -26,6 +27,26 @@ static void print_overview(FILE *stream) {
     (void)fputs("\n'kernelmill COMMAND --help' lists a command's options.\n", stream);
 }
 
+static bool has_attached_value(const km_command *command, const char *word) {
+    for (const GOptionEntry *option = command->options; option && option->long_name; option++)
+        if (word[0] == '-' && word[1] && word[1] == option->short_name)
+            return option->arg != G_OPTION_ARG_NONE && word[2];
+    return false;
+}
+
+/* People write -DN=4, as they do for compilers, and GLib reads only -D N=4. */
+static GStrv split_attached_values(const km_command *command, char **arguments) {
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    for (; *arguments && strcmp(*arguments, "--") != 0; arguments++) {
+        bool attached = has_attached_value(command, *arguments);
+        if (attached)
+            g_strv_builder_add(words, (char[]){'-', (*arguments)[1], '\0'});
+        g_strv_builder_add(words, *arguments + (attached ? 2 : 0));
+    }
+    g_strv_builder_addv(words, (const char **)arguments);
+    return g_strv_builder_end(words);
+}
+
 static bool run_command(const km_command *command, char **arguments, GError **error) {
     g_autofree char *name = g_strconcat("kernelmill ", command->name, NULL);
     g_set_prgname(name);
@@ -35,7 +56,7 @@ static bool run_command(const km_command *command, char **arguments, GError **er
     if (command->options)
         g_option_context_add_main_entries(context, command->options, NULL);
 
-    g_auto(GStrv) words = g_strdupv(arguments);
+    g_auto(GStrv) words = split_attached_values(command, arguments);
     if (!g_option_context_parse_strv(context, &words, error))
         return false;
     /* GLib leaves "--" in place when an operand after it looks like an option. */
@@ -88,6 +109,8 @@ int main(int argc, char **argv) {
     }
     /* Arguments are UTF-8, as a dataset's text is, and numbers are written one way everywhere. */
     (void)setlocale(LC_CTYPE, "C.UTF-8");
+    /* Reaching a limit on file size should be an error with a message. */
+    (void)signal(SIGXFSZ, SIG_IGN);
     record_command(argv + 1);
 
     g_autoptr(GError) error = NULL;
