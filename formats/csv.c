@@ -3,6 +3,7 @@
 #include "formats/table.h"
 
 #include <csv.h>
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 
@@ -35,9 +36,11 @@ void km_csv_real(km_csv *csv, double value) {
     begin_cell(csv);
     if (isnan(value))
         return;
+    int earlier_failure = errno; /* which parsing would clear */
     char text[G_ASCII_DTOSTR_BUF_SIZE];
     if (g_ascii_strtod(g_ascii_formatd(text, sizeof text, "%.15g", value), NULL) != value)
         g_ascii_dtostr(text, sizeof text, value);
+    errno = earlier_failure;
     (void)fputs(text, csv->stream);
 }
 

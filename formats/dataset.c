@@ -116,7 +116,7 @@ bool km_source_scan(km_source *source, const km_table *table, km_columns columns
     const km_holding *holding = km_source_holding(source, table);
     g_autoptr(km_cursor) cursor = km_cursor_open(source, table, columns, error);
     for (uint64_t i = 0; cursor && i < holding->rows; i++) {
-        if (holding->repeated && holding->repeated[i])
+        if (holding->skipped && holding->skipped[i])
             continue;
         const void *row = km_cursor_read(cursor, i, error);
         if (!row || !visit(row, data, error))
@@ -127,7 +127,7 @@ bool km_source_scan(km_source *source, const km_table *table, km_columns columns
 
 typedef struct {
     const km_table *table;
-    GHashTable *marks; /* from a key to the `repeated` mark of the first later row that has it */
+    GHashTable *marks; /* from a key to the `skipped` mark of the first later row that has it */
 } later_rows;
 
 static bool mark_later_row(const void *row, void *data, GError **error G_GNUC_UNUSED) {
@@ -149,11 +149,11 @@ static bool mark_repeats(GPtrArray *holders, const km_table *table, GError **err
         if (!keys)
             return false;
         g_ptr_array_add(all_keys, keys);
-        holding->repeated = g_new(bool, holding->rows);
+        holding->skipped = g_new(bool, holding->rows);
         for (uint64_t row = 0; row < holding->rows; row++) {
-            holding->repeated[row] = g_hash_table_contains(marks, &keys[row]);
-            if (!holding->repeated[row])
-                g_hash_table_insert(marks, &keys[row], &holding->repeated[row]);
+            holding->skipped[row] = g_hash_table_contains(marks, &keys[row]);
+            if (!holding->skipped[row])
+                g_hash_table_insert(marks, &keys[row], &holding->skipped[row]);
         }
     }
     return km_source_scan(holders->pdata[0], table, km_key_columns(table), mark_later_row,
@@ -165,11 +165,11 @@ GPtrArray *km_dataset_holders(km_dataset *dataset, const km_table *table, GError
     for (guint i = 0; i < dataset->sources->len; i++)
         if (km_source_holding(dataset->sources->pdata[i], table))
             g_ptr_array_add(holders, dataset->sources->pdata[i]);
-    if (holders->len < 2 || km_source_holding(holders->pdata[1], table)->repeated ||
+    if (holders->len < 2 || km_source_holding(holders->pdata[1], table)->skipped ||
         mark_repeats(holders, table, error))
         return g_steal_pointer(&holders);
     for (guint i = 1; i < holders->len; i++)
-        g_clear_pointer(&km_source_holding(holders->pdata[i], table)->repeated, g_free);
+        g_clear_pointer(&km_source_holding(holders->pdata[i], table)->skipped, g_free);
     return NULL;
 }
 

@@ -5,7 +5,7 @@
 #include "base/error.h"
 
 /* Adds the inputs, which end with NULL, to `output`, creating it if need be. All arrive or none.
- * `slim` leaves out raw samples and representations, and needs an output that does not exist. */
+ * `slim` leaves out samples and cached representations, and needs an output that does not exist. */
 bool km_merge(const char *const *inputs, const char *output, bool slim, GError **error);
 
 #endif

@@ -1,6 +1,7 @@
 #include "formats/store/fold.h"
 
 #include "formats/files.h"
+#include "formats/store/keyed.h"
 #include "formats/store/parts.h"
 #include "formats/store/sink.h"
 #include "formats/store/unknown.h"
@@ -32,12 +33,14 @@ static bool is_left_out(const fold *job, const km_table *table, const km_column 
     return job->slim && table == &km_measurements && column->type == KM_COLUMN_REALS;
 }
 
-static bool copy_first_holder(km_source *source, const km_table *table, copying copy,
-                              GError **error) {
-    g_auto(km_h5) file = km_medium_open(&source->medium);
-    g_auto(km_h5) group = H5Gopen2(file, table->name, H5P_DEFAULT);
-    copy.columns =
-        km_table_sink_start_from(copy.sink, group, km_source_holding(source, table)->rows);
+static bool copy_holder(km_source *source, const km_table *table, copying copy, bool first,
+                        GError **error) {
+    const km_holding *holding = km_source_holding(source, table);
+    if (first && !holding->skipped) {
+        g_auto(km_h5) file = km_medium_open(&source->medium);
+        g_auto(km_h5) group = H5Gopen2(file, table->name, H5P_DEFAULT);
+        copy.columns = km_table_sink_start_from(copy.sink, group, holding->rows);
+    }
     return km_source_scan(source, table, copy.columns, copy_row, &copy, error);
 }
 
@@ -58,20 +61,36 @@ static bool rewrite_table(fold *job, const km_table *table, GPtrArray *holders, 
             columns[written.column_count++] = column;
     }
     copying copy = {km_table_sink_new(job->file, &written), KM_ALL_COLUMNS, &job->medium};
-    bool copied = copy_first_holder(holders->pdata[0], &written, copy, error);
-    for (guint i = 1; copied && i < holders->len; i++)
-        copied =
-            km_source_scan(holders->pdata[i], &written, KM_ALL_COLUMNS, copy_row, &copy, error);
+    bool copied = true;
+    for (guint i = 0; copied && i < holders->len; i++)
+        copied = copy_holder(holders->pdata[i], &written, copy, i == 0, error);
     return km_table_sink_close(copy.sink) && copied &&
            km_unknown_carry_columns(holders, table, job->file, error);
 }
 
+/* Those of version 0 were imported, and cannot be made again. */
+static bool skip_cached_representations(km_source *source, GError **error) {
+    const km_table *table = &km_representations;
+    km_holding *holding = km_source_holding(source, table);
+    if (!holding->skipped)
+        holding->skipped = g_new0(bool, holding->rows);
+    g_autoptr(km_cursor) cursor = km_cursor_open(source, table, km_key_columns(table), error);
+    for (uint64_t i = 0; cursor && i < holding->rows; i++) {
+        const km_representation *row = km_cursor_read(cursor, i, error);
+        if (!row)
+            return false;
+        holding->skipped[i] = holding->skipped[i] || row->version != 0;
+    }
+    return cursor != NULL;
+}
+
 static bool write_table(fold *job, const km_table *table, GError **error) {
-    if (job->slim && table == &km_representations)
-        return true;
     g_autoptr(GPtrArray) holders = km_dataset_holders(job->dataset, table, error);
     if (!holders || holders->len == 0)
         return holders != NULL;
+    for (guint i = 0; job->slim && table == &km_representations && i < holders->len; i++)
+        if (!skip_cached_representations(holders->pdata[i], error))
+            return false;
     if (holders->len > 1 || job->slim)
         return rewrite_table(job, table, holders, error);
     km_source *source = holders->pdata[0];
@@ -85,6 +104,9 @@ static bool write_file(fold *job, const char *lineage, const char *path, GError 
     bool written = job->file >= 0;
     for (const km_table *const *table = km_tables; written && *table; table++)
         written = write_table(job, *table, error) && !job->medium.failure;
+    g_autoptr(GPtrArray) others = km_keyed_tables_find(job->dataset->sources);
+    for (guint i = 0; written && i < others->len; i++)
+        written = write_table(job, others->pdata[i], error) && !job->medium.failure;
     written = written && km_unknown_carry_root(job->dataset->sources, job->file, error);
     return km_sink_file_end(&job->medium, job->file, written, path, error);
 }

@@ -5,7 +5,7 @@
 #include "formats/store/snapshot.h"
 
 /* Creates the file if there is none. It takes the sources of `added`, which may be NULL, and puts
- * their rows last. `slim` leaves out the samples and the representations. */
+ * their rows last. `slim` leaves out the samples and the cached representations. */
 bool km_fold_parts(const char *path, km_dataset *added, bool slim, GError **error);
 
 #endif

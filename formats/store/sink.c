@@ -30,15 +30,21 @@ static void add_offset(km_column_sink *sink) {
     km_array_append(sink->offsets, &(uint64_t){km_array_length(sink->data)}, 1);
 }
 
-void km_column_sink_add(km_column_sink *sink, const void *items, size_t count) {
+/* Not at the start, when they may yet be copied from a stored column. */
+static void begin_offsets(km_column_sink *sink) {
     if (sink->offsets && km_array_length(sink->offsets) == 0)
         add_offset(sink);
+}
+
+void km_column_sink_add(km_column_sink *sink, const void *items, size_t count) {
+    begin_offsets(sink);
     km_array_append(sink->data, items, count);
     if (sink->offsets)
         add_offset(sink);
 }
 
 bool km_column_sink_close(km_column_sink *sink) {
+    begin_offsets(sink);
     bool written = km_array_close(sink->data);
     if (sink->offsets && !km_array_close(sink->offsets))
         written = false;
@@ -119,6 +125,9 @@ static bool describe_column(hid_t group, const km_column *column) {
         [KM_COLUMN_REAL] = "real",   [KM_COLUMN_TEXT] = "text", [KM_COLUMN_BYTES] = "bytes",
         [KM_COLUMN_REALS] = "reals",
     };
+    /* A column that this version does not know keeps its own description. */
+    if (!column->meaning)
+        return true;
     g_auto(km_h5) object = H5Oopen(group, column->name, H5P_DEFAULT);
     return km_h5_set_text(object, "type", type_names[column->type]) &&
            km_h5_set_text(object, "unit", column->unit ? column->unit : "") &&

@@ -19,7 +19,7 @@ void km_dataset_move_sources(km_dataset *to, km_dataset *from);
  * to the dataset afterwards. */
 GPtrArray *km_dataset_holders(km_dataset *dataset, const km_table *table, GError **error);
 
-/* Visits a holder's rows that are not repeated. */
+/* Visits a holder's rows that are not marked. */
 bool km_source_scan(km_source *source, const km_table *table, km_columns columns,
                     km_row_visitor visit, void *data, GError **error);
 

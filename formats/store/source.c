@@ -12,7 +12,7 @@ enum { SMALL_FILE = 256 << 10 };
 
 static void free_holding(void *data) {
     km_holding *holding = data;
-    g_free(holding->repeated);
+    g_free(holding->skipped);
     g_free(holding);
 }
 
@@ -97,8 +97,8 @@ static bool check_version(const km_source *source, hid_t file, GError **error) {
     return true;
 }
 
-/* Every table's first column is an id, and its length is the table's. */
-static bool count_rows(km_source *source, hid_t file, const km_table *table, GError **error) {
+/* The first column of a table is never ragged, and its length is the table's. */
+bool km_source_count_rows(km_source *source, hid_t file, const km_table *table, GError **error) {
     htri_t there = H5Lexists(file, table->name, H5P_DEFAULT);
     if (there == 0)
         return true;
@@ -130,7 +130,7 @@ bool km_source_inspect(km_source *source, GError **error) {
         source->lineage = g_strdup("0");
     }
     for (const km_table *const *table = km_tables; *table; table++)
-        if (!count_rows(source, file, *table, error))
+        if (!km_source_count_rows(source, file, *table, error))
             return false;
     km_source_rest(source);
     return true;

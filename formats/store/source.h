@@ -13,7 +13,7 @@ enum { KM_FORMAT_VERSION = 1 };
 /* What a source has of one table. */
 typedef struct {
     uint64_t rows;
-    bool *repeated; /* for each row, whether an earlier source has its key; NULL if not looked at */
+    bool *skipped; /* marks the rows whose key an earlier source has; NULL marks none */
 } km_holding;
 
 typedef struct {
@@ -23,7 +23,7 @@ typedef struct {
     bool mapped;
     /* The generations of the file, oldest first, with spaces between. Each fold adds one. */
     char *lineage;
-    GHashTable *holdings; /* by the name of each known table that has rows */
+    GHashTable *holdings; /* by the name of each table that has rows */
 } km_source;
 
 /* Takes the descriptor, and keeps it only for a large file that is not `immutable`, so that a
@@ -38,6 +38,10 @@ km_source *km_source_open(const char *path, GError **error);
 
 void km_source_free(km_source *source);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_source, km_source_free)
+
+/* Counts the rows of a table; km_source_inspect does so for the known ones. `file` is the open
+ * source. The table's name must outlive it. */
+bool km_source_count_rows(km_source *source, hid_t file, const km_table *table, GError **error);
 
 /* NULL if it has no rows of the table. */
 km_holding *km_source_holding(const km_source *source, const km_table *table);

@@ -1,5 +1,6 @@
 #include "formats/store/unknown.h"
 
+#include "formats/store/keyed.h"
 #include "formats/store/sink.h"
 
 #include <math.h>
@@ -266,13 +267,6 @@ bool km_unknown_carry_columns(GPtrArray *holders, const km_table *table, hid_t f
     return true;
 }
 
-static bool is_known_table(const char *name) {
-    for (const km_table *const *table = km_tables; *table; table++)
-        if (strcmp((*table)->name, name) == 0)
-            return true;
-    return false;
-}
-
 bool km_unknown_carry_root(GPtrArray *sources, hid_t file, GError **error) {
     for (guint i = 0; i < sources->len; i++) {
         km_source *source = sources->pdata[i];
@@ -281,7 +275,9 @@ bool km_unknown_carry_root(GPtrArray *sources, hid_t file, GError **error) {
         if (!names || !km_h5_copy_attributes(from, file))
             return km_source_damaged(source, "", NULL, error);
         for (guint j = 0; j < names->len; j++)
-            if (!is_known_table(names->pdata[j]) && !carry_whole(from, names->pdata[j], file))
+            if (!km_is_known_table(names->pdata[j]) &&
+                !g_hash_table_contains(source->holdings, names->pdata[j]) &&
+                !carry_whole(from, names->pdata[j], file))
                 return km_source_damaged(source, names->pdata[j], NULL, error);
         km_source_rest(source);
     }

@@ -1,0 +1,24 @@
+/* Prints JSON objects as aligned columns. */
+#ifndef KM_CLI_GRID_H
+#define KM_CLI_GRID_H
+
+#include "base/json.h"
+
+typedef struct {
+    const char *heading, *key;
+    /* Turns a value that is a number into text; NULL prints an integer. */
+    char *(*format)(double value);
+} km_grid_column;
+
+char *km_format_share(double value);
+char *km_format_seconds(double value);
+char *km_format_bytes(double value);
+
+/* A line for each object. `columns` ends with one that has no key. Numbers go to the right, and a
+ * column with no values is left out. */
+void km_print_grid(const json_t *objects, const km_grid_column *columns, int indent);
+
+/* Like printf, for text that includes a dataset's. */
+void km_print_safely(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+#endif
