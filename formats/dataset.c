@@ -84,7 +84,20 @@ bool km_dataset_owns(const km_dataset *dataset, const char *path) {
     g_autofree char *real = km_resolve_links(path), *parent = g_path_get_dirname(real);
     g_autofree char *parts = km_parts_folder(dataset->file);
     return strcmp(real, dataset->file) == 0 || strcmp(real, parts) == 0 ||
-           strcmp(parent, parts) == 0 || km_source_is_current(dataset->sources->pdata[0], path);
+           strcmp(parent, parts) == 0;
+}
+
+bool km_dataset_check_output(const km_dataset *dataset, const char *path, GError **error) {
+    if (km_dataset_owns(dataset, path))
+        return km_fail(error, "%s is the dataset itself; name another output", path);
+    g_autoptr(km_source) other =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR)
+            ? km_source_take(open(path, O_RDONLY | O_CLOEXEC), path, false, NULL)
+            : NULL;
+    return !other || !km_source_is_hdf5(other) ||
+           km_fail(error,
+                   "%s is a dataset or other HDF5 file, and would be lost; name another output",
+                   path);
 }
 
 uint64_t km_dataset_stored_rows(const km_dataset *dataset, const km_table *table) {

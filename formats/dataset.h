@@ -13,8 +13,10 @@ km_dataset *km_dataset_open(const char *path, GError **error);
 void km_dataset_close(km_dataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_dataset, km_dataset_close)
 
-/* Whether writing to `path` would overwrite the dataset's file or land among its parts. */
 bool km_dataset_owns(const km_dataset *dataset, const char *path);
+
+/* Refuses an output that would overwrite this dataset or another, or land among its parts. */
+bool km_dataset_check_output(const km_dataset *dataset, const char *path, GError **error);
 
 /* How many rows are stored. Those that unfolded parts repeat are counted each time. */
 uint64_t km_dataset_stored_rows(const km_dataset *dataset, const km_table *table);

@@ -47,18 +47,11 @@ static bool check_request(const km_exporter *exporter, const km_export_request *
            km_fail_usage(error, "the format %s needs -o FOLDER", exporter->name);
 }
 
-static bool check_target(const km_export *job, const char *path, GError **error) {
-    if (km_dataset_owns(job->dataset, path))
-        return km_fail(error, "%s is the dataset itself; name another output", path);
-    g_autoptr(km_dataset) other = km_dataset_open(path, NULL);
-    return !other ||
-           km_fail(error, "%s is a dataset, and would be lost; name another output", path);
-}
-
 bool km_export_file(const km_export *job, const char *name, km_stream_writer write, void *data,
                     GError **error) {
     g_autofree char *path = g_build_filename(job->request->path, name, NULL);
-    return check_target(job, path, error) && km_file_write(path, write, data, error);
+    return km_dataset_check_output(job->dataset, path, error) &&
+           km_file_write(path, write, data, error);
 }
 
 typedef struct {
@@ -75,9 +68,9 @@ static bool write_output(const km_exporter *exporter, const km_export *job, GErr
     const char *path = job->request->path;
     if (!path)
         return exporter->write_stream(job, job->request->stream, error);
-    if (!check_target(job, path, error))
+    if (!km_dataset_check_output(job->dataset, path, error))
         return false;
-    if (exporter->write_stream)
+    if (!exporter->write_folder || (exporter->write_stream && g_str_has_suffix(path, ".csv")))
         return km_file_write(path, write_stream, &(streaming){exporter, job}, error);
     bool existed = access(path, F_OK) == 0;
     if (g_mkdir_with_parents(path, 0777) != 0)

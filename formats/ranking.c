@@ -45,6 +45,13 @@ int km_run_compare(const km_run *a, const km_run *b) {
     return order ? order : compare_ids(&a->id, &b->id);
 }
 
+km_cost km_measured_time(const km_measurement *measurement) {
+    if (measurement->outcome != KM_TIMEOUT)
+        return km_cost_of(measurement->time_s, measurement->time_low_s, measurement->time_high_s);
+    double bound = isnan(measurement->time_low_s) ? 0 : measurement->time_low_s;
+    return (km_cost){bound, bound, INFINITY};
+}
+
 static int compare_runs(const void *a, const void *b) {
     return km_run_compare(*(const km_run *const *)a, *(const km_run *const *)b);
 }
@@ -129,12 +136,7 @@ static bool add_entry(const void *row, void *data, GError **error G_GNUC_UNUSED)
         g_ptr_array_add(read->ranking->cases, input);
     }
     entry added = {input->number, choice->number, run_number(read, measured->run),
-                   measured->outcome,
-                   km_cost_of(measured->time_s, measured->time_low_s, measured->time_high_s)};
-    if (measured->outcome == KM_TIMEOUT) {
-        double bound = isnan(measured->time_low_s) ? 0 : measured->time_low_s;
-        added.time = (km_cost){bound, bound, INFINITY};
-    }
+                   measured->outcome, km_measured_time(measured)};
     g_array_append_val(read->entries, added);
     return true;
 }

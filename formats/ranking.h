@@ -27,6 +27,9 @@ typedef struct {
  * whatever its outcome. This orders runs so, and the same in any order of merging. */
 int km_run_compare(const km_run *a, const km_run *b);
 
+/* Its time; after a timeout, a lower bound alone. */
+km_cost km_measured_time(const km_measurement *measurement);
+
 typedef struct km_ranking km_ranking;
 
 /* `cases` is a set of pointers to the ids of the cases to rank, or NULL for all. */

@@ -66,11 +66,16 @@ km_source *km_source_take(int fd, const char *path, bool immutable, GError **err
     return g_steal_pointer(&source);
 }
 
+bool km_source_is_hdf5(km_source *source) {
+    char signature[4];
+    return km_medium_read(&source->medium, 0, sizeof signature, signature) &&
+           memcmp(signature, "\211HDF", sizeof signature) == 0;
+}
+
 static bool explain_refusal(km_source *source, GError **error) {
-    char signature[8];
-    if (!km_medium_read(&source->medium, 0, sizeof signature, signature))
-        return km_fail_errno(error, "cannot read %s", source->path);
-    if (memcmp(signature, "\211HDF", 4) == 0)
+    if (source->medium.failure)
+        return km_source_damaged(source, "", NULL, error);
+    if (km_source_is_hdf5(source))
         return km_fail(error, "%s is truncated or damaged, or another program is writing it",
                        source->path);
     return km_fail(error, "%s is not a kernelmill dataset: it is %s", source->path,

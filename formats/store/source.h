@@ -30,6 +30,9 @@ typedef struct {
  * process can hold thousands of parts. Nothing is checked yet. */
 km_source *km_source_take(int fd, const char *path, bool immutable, GError **error);
 
+/* Whether it begins as an HDF5 file does. */
+bool km_source_is_hdf5(km_source *source);
+
 /* Checks the format and its version, and counts the rows. */
 bool km_source_inspect(km_source *source, GError **error);
 

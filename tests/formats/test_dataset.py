@@ -8,10 +8,10 @@ import subprocess
 import sys
 
 import h5py
-import h5tables
 import numpy as np
 import pytest
-from h5tables import make_id
+from h5writer import make_id, write_dataset
+from tables import read_column, read_table
 
 
 def kernels(*names, **extra):
@@ -38,17 +38,17 @@ def measurements(first, count):
 
 
 def column(path, table, name):
-    return [row[name] for row in h5tables.read(path, table)]
+    return [row[name] for row in read_table(path, table)]
 
 
 @pytest.fixture
 def merged(kernelmill, tmp_path):
     """A small file as kernelmill itself writes it."""
-    made = h5tables.write(
+    made = write_dataset(
         tmp_path / "made.h5", kernels=kernels("a", "b"), measurements=measurements(0, 50)
     )
     kernelmill("merge", made, "-o", tmp_path / "merged.h5")
-    more = h5tables.write(
+    more = write_dataset(
         tmp_path / "more.h5", kernels=kernels("c"), measurements=measurements(50, 1)
     )
     kernelmill("merge", more, "-o", tmp_path / "merged.h5")
@@ -60,24 +60,27 @@ def test_merging_keeps_the_first_row_of_each_key_in_order(kernelmill, tmp_path):
     groups = [measurements(0, 17000), measurements(16990, 20), measurements(17005, 9000)]
     out = tmp_path / "out.h5"
     for i, rows in enumerate(groups):
-        kernelmill("merge", h5tables.write(tmp_path / f"{i}.h5", measurements=rows), "-o", out)
+        kernelmill("merge", write_dataset(tmp_path / f"{i}.h5", measurements=rows), "-o", out)
     expected = groups[0] + groups[1][10:] + groups[2][5:]
-    got = h5tables.read(out, "measurements")
+    got = [
+        {**row, "time_samples": list(row["time_samples"])}
+        for row in read_table(out, "measurements")
+    ]
     assert [{key: row[key] for key in expected[0]} for row in got] == expected
     assert all(math.isnan(row["energy_j"]) and row["transfer_bytes"] == -1 for row in got)
     with h5py.File(out) as file:
         times = file["measurements/time_s"]
         assert (times.attrs["unit"], times.compression) == (b"s", "gzip")
         assert all(stored.attrs["meaning"] for stored in file["measurements"].values())
-    runs = h5tables.read(out, "runs")
+    runs = read_table(out, "runs")
     assert len(runs) == 3 and all(run["command"].startswith("merge") for run in runs)
     assert re.match(r"\d+\.\d+", runs[0]["llvm"])
     assert sorted(path.name for path in tmp_path.iterdir()) == ["0.h5", "1.h5", "2.h5", "out.h5"]
 
 
 def test_unknown_things_survive(kernelmill, tmp_path):
-    a = h5tables.write(tmp_path / "a.h5", kernels=kernels("a", "b", outcome="melted"))
-    b = h5tables.write(tmp_path / "b.h5", kernels=kernels("c", "b", tags="new", weight=0.5))
+    a = write_dataset(tmp_path / "a.h5", kernels=kernels("a", "b", outcome="melted"))
+    b = write_dataset(tmp_path / "b.h5", kernels=kernels("c", "b", tags="new", weight=0.5))
     for path, votes in ((a, [1, 2]), (b, [2, 3])):
         with h5py.File(path, "r+") as file:
             file["same/words"] = ["kept", "once"]
@@ -95,8 +98,8 @@ def test_unknown_things_survive(kernelmill, tmp_path):
         file.attrs["citation"] = "ünpublished"
     out = tmp_path / "out.h5"
     kernelmill("merge", a, b, "-o", out)
-    kernelmill("merge", h5tables.write(tmp_path / "d.h5", kernels=kernels("d")), a, b, "-o", out)
-    with h5py.File(out, "r+") as file:
+    kernelmill("merge", write_dataset(tmp_path / "d.h5", kernels=kernels("d")), a, b, "-o", out)
+    with h5py.File(out) as file:
         assert set(file) == {"kernels", "runs", "same", "votes", "alias"} | {
             "different",
             "different.2",
@@ -107,18 +110,19 @@ def test_unknown_things_survive(kernelmill, tmp_path):
         assert file["alias"].attrs["curator"] == "someone"
         assert list(file["kernels/id"].attrs["checked"]) == [1.5, 2.5]
         assert file["kernels/remark"].attrs["unit"] == "words"
-        assert list(file["kernels"].pop("legend")) == [1, 2, 3]
-    assert h5tables.read(out, "votes") == [{"id": i, "share": i / 10} for i in (1, 2, 3)]
-    assert column(out, "kernels", "outcome") == ["melted", "melted", "ok", "ok"]
-    assert column(out, "kernels", "remark") == [b"", b"on b", b"on c", b""]
-    assert column(out, "kernels", "tags") == ["", "new", "new", ""]
-    np.testing.assert_array_equal(column(out, "kernels", "weight"), [np.nan, 0.5, 0.5, np.nan])
+        assert list(file["kernels/legend"]) == [1, 2, 3]
+        assert [list(file["votes/id"]), list(file["votes/share"])] == [[1, 2, 3], [0.1, 0.2, 0.3]]
+        assert list(file["kernels/remark"]) == [b"", b"on b", b"on c", b""]
+        assert bytes(file["kernels/tags/data"][:]) == b"newnew"
+        assert list(file["kernels/tags/offsets"]) == [0, 0, 3, 6, 6]
+        np.testing.assert_array_equal(file["kernels/weight"], [np.nan, 0.5, 0.5, np.nan])
+        assert read_column(file["kernels/outcome"]) == ["melted", "melted", "ok", "ok"]
     assert kernelmill.json("info", out)["built"] == 2
 
 
 def test_a_column_of_two_types_is_refused(kernelmill, tmp_path):
-    a = h5tables.write(tmp_path / "a.h5", kernels=kernels("a", weight=1))
-    b = h5tables.write(tmp_path / "b.h5", kernels=kernels("b", weight=0.5))
+    a = write_dataset(tmp_path / "a.h5", kernels=kernels("a", weight=1))
+    b = write_dataset(tmp_path / "b.h5", kernels=kernels("b", weight=0.5))
     done = kernelmill("merge", a, b, "-o", tmp_path / "out.h5", status=1)
     assert "/kernels/weight has another type" in done.stderr
     assert sorted(tmp_path.iterdir()) == [a, b]
@@ -130,12 +134,12 @@ def test_slim_drops_only_what_is_raw_or_cached(kernelmill, tmp_path):
         for version in (1, 0, 2)
     ]
     rows = measurements(0, 9)
-    full = h5tables.write(tmp_path / "full.h5", measurements=rows, representations=features)
+    full = write_dataset(tmp_path / "full.h5", measurements=rows, representations=features)
     slim = tmp_path / "slim.h5"
     kernelmill("merge", full, "-o", slim, "--slim")
     assert column(slim, "measurements", "time_s") == [row["time_s"] for row in rows]
-    assert "time_samples" not in h5tables.read(slim, "measurements")[0]
-    assert column(slim, "representations", "values") == [[1.0]]
+    assert "time_samples" not in read_table(slim, "measurements")[0]
+    assert column(slim, "representations", "version") == [0]
     assert "would lose" in kernelmill("merge", slim, "-o", full, "--slim", status=1).stderr
 
 
@@ -211,7 +215,7 @@ def test_a_full_disk_leaves_the_dataset_whole(kernelmill, merged, tmp_path):
     sandbox = ["bwrap", "--dev-bind", "/", "/", "--size", str(256 << 10), "--tmpfs", disk]
     if not shutil.which("bwrap") or subprocess.run([*sandbox, "true"], check=False).returncode:
         pytest.skip("mount namespaces are not available")
-    large = h5tables.write(tmp_path / "large.h5", measurements=measurements(100, 20000))
+    large = write_dataset(tmp_path / "large.h5", measurements=measurements(100, 20000))
     script = """cp "$2" d.h5; "$1" merge "$3" -o d.h5; echo $?
         "$1" export "$3" -o d.csv; echo $?; cmp "$2" d.h5 && ls -A"""
     command = [*sandbox, "--chdir", disk, "sh", "-c", script, "sh", kernelmill.path, merged, large]
@@ -238,7 +242,7 @@ def test_the_manuals_example_runs(kernelmill, root, tmp_path):
     cases = [{"id": make_id(f"case{i}"), "kernel": make_id("ab"[i])} for i in range(2)]
     rows = [{**row, "outcome": "ok", "time_s": 8.0 - i} for i, row in enumerate(measurements(0, 8))]
     rows[7]["outcome"] = "crashed"
-    made = h5tables.write(
+    made = write_dataset(
         tmp_path / "made.h5", kernels=kernels("a", "b"), cases=cases, measurements=rows
     )
     kernelmill("merge", made, made, "-o", tmp_path / "kernels.h5")

@@ -7,9 +7,8 @@ import math
 import random
 from collections import defaultdict
 
-import h5tables
 import pytest
-from h5tables import make_id
+from h5writer import make_id, write_dataset
 
 DEVICES = {"serial": "desk", "parallel": "desk", "card": "desk", "remote": "rack", "far": "rack"}
 RUNS = {"old": "2020-01-01T00:00:00.000000Z", "new": "2021-01-01T00:00:00.000000Z"}
@@ -62,7 +61,7 @@ def dataset(tmp_path):
         "allocations": [],
     }
     times = {"time_samples": [0.003, 0.001], "kernel_samples": [2e-6, math.nan]}
-    return h5tables.write(
+    return write_dataset(
         tmp_path / "data.h5",
         **HARDWARE,
         kernels=[
@@ -126,9 +125,9 @@ def test_info_counts(kernelmill, dataset):
 
 
 def test_show(kernelmill, dataset):
-    for wanted in ("add", "copy/add", "two/copy/add", make_id("add").hex()[:6]):
+    for wanted in ("add", "copy/add", "two/copy/add", make_id("add")[:6]):
         shown = kernelmill.json("show", dataset, wanted, "--samples")
-        assert shown["id"] == make_id("add").hex()
+        assert shown["id"] == make_id("add")
     small = shown["cases"][0]
     assert len(shown["origins"]) == 3 and small["launch"]["global"] == [32, 8]
     assert small["measurements"][0]["kernel_samples"] == [2e-6, None]
@@ -146,7 +145,7 @@ def test_show(kernelmill, dataset):
 
 def test_csv(kernelmill, dataset):
     first, second, third, last = rows_of(kernelmill("export", dataset, "--format", "csv"))
-    assert (first["kernel"], first["case"]) == (make_id("add").hex(), make_id("small").hex())
+    assert (first["kernel"], first["case"]) == (make_id("add"), make_id("small"))
     assert (first["time_s"], first["energy_j"], first["transfer_bytes"]) == ("0.002", "", "")
     assert (second["work_group"], float(second["time_s"])) == ("8x4", 0.1 + 0.2)
     assert first["program"] == '\'=HYPERLINK("x",1)'
@@ -204,7 +203,7 @@ def verdicts(rows):
     groups = defaultdict(lambda: defaultdict(list))
     for row in latest.values():
         if row["outcome"] in ("ok", "timeout"):
-            groups[row["case"].hex(), DEVICES[row["on"]]][row["on"]].append(row)
+            groups[row["case"], DEVICES[row["on"]]][row["on"]].append(row)
     for key, devices in groups.items():
         standings = [
             min(own, key=lambda row: (row["outcome"] != "ok", row.get("time_s", row["time_low_s"])))
@@ -230,7 +229,7 @@ def test_best_and_tie_follow_the_rule(kernelmill, tmp_path):
             )
     draw.shuffle(rows)
     expected = dict(verdicts(rows))
-    path = h5tables.write(tmp_path / "random.h5", **HARDWARE, measurements=rows)
+    path = write_dataset(tmp_path / "random.h5", **HARDWARE, measurements=rows)
     for row, line in zip(rows, rows_of(kernelmill("export", path)), strict=True):
         best, decided, devices = expected.get((line["case"], line["platform"]), (None, False, 0))
         got = [int(line[key]) for key in ("best", "tie", "devices")]

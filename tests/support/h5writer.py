@@ -1,4 +1,4 @@
-"""Reads and writes datasets with h5py alone, as docs/format.md describes them."""
+"""Writes datasets with h5py alone, as docs/format.md describes them."""
 
 import hashlib
 from pathlib import Path
@@ -11,8 +11,12 @@ Row = dict[str, Any]
 ENUMS = {"outcome", "kind", "type"}
 
 
-def make_id(name: str) -> bytes:
-    return hashlib.sha256(name.encode()).digest()[:16]
+class Id(str):
+    """In hex."""
+
+
+def make_id(name: str) -> Id:
+    return Id(hashlib.sha256(name.encode()).hexdigest()[:32])
 
 
 def write_ragged(table: Any, name: str, cells: list[Any], dtype: str) -> None:
@@ -24,8 +28,8 @@ def write_ragged(table: Any, name: str, cells: list[Any], dtype: str) -> None:
 def write_column(table: Any, name: str, cells: list[Any]) -> None:
     """The type comes from the first value. Enums are numbered unlike kernelmill's own."""
     first = next(cell for cell in cells if cell is not None)
-    if isinstance(first, bytes):
-        table[name] = np.array([list(cell or bytes(16)) for cell in cells], "u1")
+    if isinstance(first, Id):
+        table[name] = np.array([list(bytes.fromhex(cell)) for cell in cells], "u1")
     elif name in ENUMS:
         codes = {value: 300 + i for i, value in enumerate(sorted(set(cells)))}
         table[name] = np.array([codes[cell] for cell in cells], h5py.enum_dtype(codes, "i2"))
@@ -38,7 +42,7 @@ def write_column(table: Any, name: str, cells: list[Any]) -> None:
         table[name] = np.array([missing if cell is None else cell for cell in cells])
 
 
-def write(path: Path, **tables: list[Row]) -> Path:
+def write_dataset(path: Path, **tables: list[Row]) -> Path:
     with h5py.File(path, "w") as file:
         file.attrs.update(format="kernelmill", format_version=1)
         for name, rows in tables.items():
@@ -46,23 +50,3 @@ def write(path: Path, **tables: list[Row]) -> Path:
             for column in {column for row in rows for column in row}:
                 write_column(table, column, [row.get(column) for row in rows])
     return path
-
-
-def read_column(column: Any) -> list[Any]:
-    if isinstance(column, h5py.Group):
-        data, offsets = column["data"][:], column["offsets"][:]
-        cells = [data[a:b] for a, b in zip(offsets, offsets[1:], strict=False)]
-        if column.attrs.get("type") == b"bytes":
-            return [cell.tobytes() for cell in cells]
-        return [cell.tobytes().decode() if data.dtype == "u1" else list(cell) for cell in cells]
-    if codes := h5py.check_enum_dtype(column.dtype):
-        names = {code: name for name, code in codes.items()}
-        return [names[code] for code in column[:]]
-    values = column[:]
-    return [row.tobytes() for row in values] if values.ndim == 2 else list(values)
-
-
-def read(path: Path, table: str) -> list[Row]:
-    with h5py.File(path, "r") as file:
-        columns = {name: read_column(column) for name, column in file[table].items()}
-    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
