@@ -15,7 +15,7 @@ static const GOptionEntry options[] = {
     {"repeats", 0, 0, G_OPTION_ARG_INT, &repeats,
      "Record the first N launches of each shape (default: 1)", "N"},
     {"bytes", 0, 0, G_OPTION_ARG_STRING, &bytes,
-     "Record up to this much memory in all (default: 1G)", "SIZE"},
+     "Record this much memory at most, and a quarter for one launch (default: 1G)", "SIZE"},
     {"suite", 0, 0, G_OPTION_ARG_STRING, &suite, "The kernels' suite (default: captured)", "NAME"},
     {"program", 0, 0, G_OPTION_ARG_STRING, &program,
      "Their program (default: the name of PROGRAM's file)", "NAME"},

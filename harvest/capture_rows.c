@@ -93,7 +93,8 @@ static km_outcome check_recording(const km_spooled_launch *launch, GError **erro
         const char *reason;
     } endings[KM_SPOOLED_STATE_COUNT] = {
         [KM_SPOOLED_CONTENTS] = {KM_CRASHED, "the launch failed, or the program ended before it"},
-        [KM_SPOOLED_PAST_BYTES] = {KM_TOO_LARGE, "its memory is past the capture's --bytes limit"},
+        [KM_SPOOLED_PAST_BYTES] = {KM_TOO_LARGE,
+                                   "its memory is over a quarter of --bytes, or over what is left"},
         [KM_SPOOLED_SHARED_MEMORY] = {KM_UNSUPPORTED, "it uses shared virtual memory"},
         [KM_SPOOLED_IMAGE_KIND] = {KM_UNSUPPORTED, "it uses an image array or a buffer's image"},
         [KM_SPOOLED_READ_REFUSED] = {KM_DRIVER_ERROR, "the driver refused to read its memory"}};

@@ -79,7 +79,10 @@ static _Atomic uint64_t *claim_shape(const km_record *record) {
     return NULL;
 }
 
+/* One launch gets a quarter at most, so that it cannot crowd out all the later kernels. */
 static bool claim_bytes(uint64_t bytes) {
+    if (bytes > km_layer_ledger->limits.bytes / 4)
+        return false;
     uint64_t used = km_layer_ledger->bytes;
     while (bytes <= km_layer_ledger->limits.bytes - used)
         if (atomic_compare_exchange_weak(&km_layer_ledger->bytes, &used, used + bytes))

@@ -164,10 +164,11 @@ def test_default_limits_are_reported(capture):
 
 
 def test_the_byte_limit(capture):
-    captured = capture("many", "--bytes", "13K", "--repeats", 2)
-    assert [each["global"] for each in captured.launches("add")] == [[1024], [1024], [512]]
-    assert "left out 5 launches that cannot be replayed" in captured.done.stderr
-    assert "--bytes" in captured.done.stderr
+    none = capture("many", "--bytes", "15K")
+    assert none.refusals() == [("add", "too-large")]
+    some = capture("many", "--bytes", "21K", "--repeats", 2)
+    assert [each["global"][0] for each in some.launches("add")] == [1024, 1024, 512, 512, 256]
+    assert "left out 3 launches that cannot be replayed" in some.done.stderr
 
 
 def test_invalid_launches_are_rows_with_reasons(capture):
