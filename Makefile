@@ -37,7 +37,7 @@ WORKER := $(call sources,labeler/worker)
 CAPTURE := $(call sources,harvest/layer)
 ANALYSIS := $(filter-out analysis/load.c,$(call sources,analysis))
 CORE := $(filter-out $(WORKER) $(CAPTURE),\
-    $(call sources,api harvest eval reports labeler formats base)) analysis/load.c
+    $(call sources,api harvest synth eval reports labeler formats base)) analysis/load.c
 UNIT := $(sort $(wildcard tests/*/test_*.c))
 SUPPORT := $(call sources,tests/support)
 UNIT_PROGRAMS := $(foreach t,$(UNIT),$(BUILD)/test-$(subst /test_,-,$(t:tests/%.c=%)))

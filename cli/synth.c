@@ -1,0 +1,46 @@
+#include "synth/synth.h"
+#include "cli/command.h"
+
+#include <stdio.h>
+
+enum { MOST_KERNELS = 10000000 };
+
+static char *output, *family_names;
+static gint64 count, seed;
+static gboolean as_json;
+
+static const GOptionEntry options[] = {
+    {"count", 'n', 0, G_OPTION_ARG_INT64, &count, "How many kernels to make", "N"},
+    {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The dataset to create or add to", "FILE"},
+    {"seed", 0, 0, G_OPTION_ARG_INT64, &seed, "The random seed (default: 0)", "S"},
+    {"family", 0, 0, G_OPTION_ARG_STRING, &family_names, "Make only these families", "F,.."},
+    {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print the count as JSON", NULL},
+    G_OPTION_ENTRY_NULL};
+
+static bool run(G_GNUC_UNUSED char **operands, GError **error) {
+    if (!output)
+        return km_fail_usage(error, "name the dataset with -o FILE");
+    if (count < 1 || count > MOST_KERNELS)
+        return km_fail_usage(error, "give -n a number of kernels from 1 to %d", MOST_KERNELS);
+    if (seed < 0)
+        return km_fail_usage(error, "the seed must not be negative");
+    km_synth_request request = {output, (uint64_t)seed, (uint64_t)count, 0, &km_terminal};
+    if (family_names && !km_families_parse(family_names, &request.families, error))
+        return false;
+    if (!km_synth(&request, error))
+        return false;
+    if (as_json)
+        km_print_json(json_pack("{sI}", "kernels", (json_int_t)count));
+    else
+        printf("%" G_GINT64_FORMAT " kernels.\n", count);
+    return true;
+}
+
+const km_command km_synth_command = {
+    .name = "synth",
+    .operands = "-n N -o FILE",
+    .summary = "Generate OpenCL kernels",
+    .details = "Families: map, stencil, reduction, scan, contraction, gather, scatter, sparse,\n"
+               "histogram, iterative. A seed always gives the same kernels, in the same order.",
+    .options = options,
+    .run = run};

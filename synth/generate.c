@@ -1,0 +1,195 @@
+#include "synth/generate.h"
+
+#include "formats/contents.h"
+#include "synth/stages.h"
+
+#include <math.h>
+
+enum {
+    MAP,
+    STENCIL,
+    REDUCTION,
+    SCAN,
+    CONTRACTION,
+    GATHER,
+    SCATTER,
+    SPARSE,
+    HISTOGRAM,
+    ITERATIVE,
+    FAMILY_COUNT
+};
+
+const char *const km_family_names[] = {"map",         "stencil",   "reduction", "scan",
+                                       "contraction", "gather",    "scatter",   "sparse",
+                                       "histogram",   "iterative", NULL};
+
+/* Sets of dimensions and of walks. */
+enum { D1 = 1, D2 = 2, D3 = 4, ANY_D = D1 | D2 | D3 };
+enum {
+    ONCE = 1 << KM_WALK_ONCE,
+    RUNS = 1 << KM_WALK_RUNS,
+    TOGETHER = 1 << KM_WALK_TOGETHER,
+    ALONE = ONCE | RUNS | 1 << KM_WALK_STRIDED,
+    ANY_WALK = ALONE | TOGETHER
+};
+
+/* A fetch or a sink, and the grids that it can work in. */
+typedef struct {
+    km_fetch *fetch;
+    km_sink *sink;
+    unsigned family, dimensions, walks;
+    unsigned as_main,
+        as_extra; /* how often it makes a kernel of its family, and joins any kernel */
+    const char *verbs, *description;
+} stage;
+
+static const stage stages[] = {
+    {km_fetch_element, NULL, MAP, ANY_D, ALONE, 10, 0, "update transform adjust", "each element"},
+    {km_fetch_element, NULL, ITERATIVE, ANY_D, ALONE, 10, 0, "solve integrate refine",
+     "each element"},
+    {km_fetch_element, NULL, MAP, ANY_D, ANY_WALK, 0, 50, NULL, "each element"},
+    {km_fetch_fields, NULL, MAP, ANY_D, ANY_WALK, 5, 10, "convert evaluate", "each record"},
+    {km_fetch_broadcast, NULL, MAP, ANY_D, ANY_WALK, 0, 10, NULL, "shared factors"},
+    {km_fetch_lookup, NULL, GATHER, ANY_D, ANY_WALK, 2, 5, "remap translate", "a look-up table"},
+    {km_fetch_neighbours, NULL, STENCIL, ANY_D, ANY_WALK, 7, 5, "diffuse relax",
+     "direct neighbours"},
+    {km_fetch_window, NULL, STENCIL, ANY_D, ANY_WALK, 6, 3, "smooth convolve", "a sliding window"},
+    {km_fetch_tiled_window, NULL, STENCIL, D1 | D2, TOGETHER, 5, 3, "blur filter",
+     "a window in local memory"},
+    {km_fetch_row, NULL, REDUCTION, D1 | D2, ANY_WALK, 6, 3, "summarize project",
+     "a row of a matrix"},
+    {km_fetch_product, NULL, CONTRACTION, D2, ONCE, 4, 0, "multiply correlate", "a matrix product"},
+    {km_fetch_tiled_product, NULL, CONTRACTION, D2, TOGETHER, 3, 0, "multiply contract",
+     "a tiled product"},
+    {km_fetch_centres, NULL, CONTRACTION, ANY_D, ANY_WALK, 3, 2, "compare match",
+     "a table of centres"},
+    {km_fetch_centres, NULL, CONTRACTION, D1, TOGETHER, 2, 0, "interact weigh",
+     "centres in local memory"},
+    {km_fetch_indexed, NULL, GATHER, D1, ANY_WALK, 3, 6, "gather resample", "indexed elements"},
+    {km_fetch_list, NULL, GATHER, D1, ONCE | TOGETHER, 3, 1, "couple collect", "a neighbour list"},
+    {km_fetch_chain, NULL, GATHER, D1, ONCE | TOGETHER, 1, 1, "follow walk", "a chain of links"},
+    {km_fetch_sparse_row, NULL, SPARSE, D1, ONCE | TOGETHER, 5, 1, "propagate spread",
+     "a compressed row"},
+    {km_fetch_padded_row, NULL, SPARSE, D1, ONCE | TOGETHER, 2, 0, "propagate apply",
+     "a padded row"},
+    {NULL, km_sink_store, MAP, ANY_D, ANY_WALK, 0, 88, NULL, "stores the result"},
+    {NULL, km_sink_scatter, SCATTER, D1, ONCE, 4, 5, "scatter reorder", "scatters the result"},
+    {NULL, km_sink_histogram, HISTOGRAM, ANY_D, ALONE, 2, 0, "count tally",
+     "counts the results in bins"},
+    {NULL, km_sink_histogram, HISTOGRAM, D1, TOGETHER, 3, 0, "count bin",
+     "counts the results in local bins"},
+    {NULL, km_sink_reduce, REDUCTION, D1, TOGETHER, 7, 25, "reduce total",
+     "reduces the results in a tree"},
+    {NULL, km_sink_scan, SCAN, D1, TOGETHER, 4, 10, "scan accumulate",
+     "scans the results in segments"},
+    {NULL, km_sink_running, SCAN, D1, RUNS, 3, 10, "accumulate track", "keeps a running result"}};
+
+/* An index, with chances in proportion to the weights. */
+static unsigned weighted(km_draft *draft, const unsigned *weights, unsigned count) {
+    unsigned total = 0, chosen = 0;
+    for (unsigned i = 0; i < count; i++)
+        total += weights[i];
+    for (unsigned roll = km_below(draft, total); roll >= weights[chosen]; chosen++)
+        roll -= weights[chosen];
+    return chosen;
+}
+
+static const stage *choose_main(km_draft *draft, unsigned families) {
+    unsigned weights[G_N_ELEMENTS(stages)];
+    for (size_t i = 0; i < G_N_ELEMENTS(stages); i++)
+        weights[i] = !families || families >> stages[i].family & 1 ? stages[i].as_main : 0;
+    return &stages[weighted(draft, weights, G_N_ELEMENTS(stages))];
+}
+
+static const stage *choose_extra(km_draft *draft, bool sink) {
+    unsigned weights[G_N_ELEMENTS(stages)];
+    for (size_t i = 0; i < G_N_ELEMENTS(stages); i++) {
+        const stage *one = &stages[i];
+        bool fits =
+            one->dimensions >> (draft->grid.dimensions - 1) & one->walks >> draft->grid.walk & 1;
+        weights[i] = fits && (one->sink != NULL) == sink ? one->as_extra : 0;
+    }
+    return &stages[weighted(draft, weights, G_N_ELEMENTS(stages))];
+}
+
+static void choose_grid(km_draft *draft, const stage *chief) {
+    unsigned dimensions[] = {chief->family == STENCIL ? 25 : 55, 40, 14}, walks[] = {80, 8, 9, 8};
+    for (unsigned d = 0; d < 3; d++)
+        dimensions[d] *= chief->dimensions >> d & 1;
+    draft->grid.dimensions = 1 + weighted(draft, dimensions, 3);
+    unsigned allowed = chief->walks;
+    if (draft->grid.dimensions > 1)
+        allowed &= allowed & ONCE ? ONCE : TOGETHER;
+    for (unsigned w = 0; w < G_N_ELEMENTS(walks); w++)
+        walks[w] *= allowed >> w & 1;
+    draft->grid.walk = weighted(draft, walks, G_N_ELEMENTS(walks));
+}
+
+/* No element is larger than 16 bytes, so that tiles fit the least local memory that OpenCL allows.
+ */
+static void choose_element(km_draft *draft, const stage *chief) {
+    static const km_element elements[] = {
+        {"float", "f", 4, 1, true}, {"float", "f", 4, 2, true}, {"float", "f", 4, 4, true},
+        {"double", "", 8, 1, true}, {"double", "", 8, 2, true}, {"uint", "u", 4, 1, false},
+        {"uint", "u", 4, 2, false}, {"uint", "u", 4, 4, false}, {"ulong", "UL", 8, 1, false}};
+    unsigned weights[] = {50, 4, 11, 12, 2, 14, 1, 3, 3};
+    /* A bin that came from a rounded real could differ between devices. */
+    for (size_t i = 0; i < G_N_ELEMENTS(elements) && chief->family == HISTOGRAM; i++)
+        weights[i] *= !elements[i].real && elements[i].width == 1;
+    draft->element = elements[weighted(draft, weights, G_N_ELEMENTS(elements))];
+    draft->type = km_vector_of(draft, draft->element.scalar);
+    draft->theme = draft->element.real ? &km_real_themes[km_below(draft, KM_REAL_THEMES)]
+                                       : &km_integer_themes[km_below(draft, KM_INTEGER_THEMES)];
+    if (draft->element.real && draft->element.bytes == 8)
+        g_string_append(draft->parts[KM_PART_MACROS],
+                        "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
+    draft->function_percent = draft->element.real ? KM_PICK(draft, 0, 0, 10, 20, 40) : 35;
+    draft->restricts = km_chance(draft, 35);
+}
+
+static void write_results(km_draft *draft, const stage *sink) {
+    km_blank_line(draft);
+    if (km_chance(draft, 20))
+        km_sink_store(draft, km_settle(draft, km_expression(draft, 1)));
+    /* Long chains of means and roots forget their inputs. */
+    g_array_index(draft->scope, km_variable, 0).used &= km_chance(draft, 40);
+    km_value result = km_conclude(draft, 0);
+    if (sink->sink != km_sink_store && sink->sink != km_sink_scatter)
+        result = km_keep(draft, result);
+    sink->sink(draft, result);
+}
+
+km_generated km_generate(uint64_t seed, uint64_t index, unsigned families) {
+    g_auto(km_draft) draft;
+    km_draft_init(&draft, km_mix(km_mix(seed + 1) + index));
+    const stage *chief = choose_main(&draft, families);
+    choose_grid(&draft, chief);
+    choose_element(&draft, chief);
+    const stage *fetch = chief->fetch ? chief : choose_extra(&draft, false);
+    const stage *sink = chief->sink ? chief : choose_extra(&draft, true);
+    double work = exp2(km_between(&draft, chief->family == ITERATIVE ? 5.5 : 2, 10));
+    double in_fetch = km_between(&draft, 0, 0.8);
+
+    km_grid_open(&draft, sink->sink == km_sink_running);
+    fetch->fetch(&draft, work * in_fetch + 1);
+    for (unsigned left = KM_PICK(&draft, 0, 1, 1, 1, 2, 2, 3); left; left--)
+        choose_extra(&draft, false)->fetch(&draft, work / 8);
+    km_blank_line(&draft);
+    if (chief->family == ITERATIVE)
+        km_iterate(&draft, work, km_chance(&draft, 70));
+    km_compute(&draft, chief->family == ITERATIVE ? 12 : work * (1 - in_fetch));
+    write_results(&draft, sink);
+    km_grid_close(&draft);
+
+    const char *verb = km_word(&draft, chief->verbs);
+    char *entry = g_strdup_printf("%s_%s", verb, km_word(&draft, draft.theme->subjects));
+    const char *comment =
+        km_text_of(&draft, "Works on %s, and %s.", fetch->description, sink->description);
+    return (km_generated){entry, km_draft_source(&draft, comment, entry),
+                          km_family_names[chief->family]};
+}
+
+void km_generated_clear(km_generated *kernel) {
+    g_free(kernel->entry);
+    g_free(kernel->source);
+}

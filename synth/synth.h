@@ -1,0 +1,24 @@
+/* Adds generated kernels to a dataset. */
+#ifndef KM_SYNTH_SYNTH_H
+#define KM_SYNTH_SYNTH_H
+
+#include "base/progress.h"
+#include "formats/writer.h"
+#include "synth/generate.h"
+
+typedef struct {
+    const char *output;
+    uint64_t seed, count;
+    unsigned families;
+    const km_progress *progress;
+} km_synth_request;
+
+/* Reads names that are separated by commas. */
+bool km_families_parse(const char *names, unsigned *families, GError **error);
+
+/* Adds the rows of a kernel, and returns its build. */
+km_build km_synth_rows(km_batch *into, const km_generated *made);
+
+bool km_synth(const km_synth_request *request, GError **error);
+
+#endif
