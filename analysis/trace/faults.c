@@ -70,7 +70,7 @@ bool km_raise_unset(km_interpreter *machine, km_sources sources, const char *dec
     blame(&machine->trace->fault, machine->unset_origin);
     g_autofree char *name = describe(machine->unset_origin);
     return km_raise(machine, KM_FAULT_UNSET_VALUE,
-                    "an unset value decides %s; the last was read from %s", decides, name);
+                    "an unset value decides %s; one was read from %s", decides, name);
 }
 
 bool km_raise_access(km_interpreter *machine, km_value pointer, uint64_t size, bool write) {

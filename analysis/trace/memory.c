@@ -168,7 +168,9 @@ SPECIALIZED void load_private(km_interpreter *machine, const km_object *object, 
     memcpy(&value.bits, &frame->data[place], size);
     memcpy(&unset, &frame->unset[place], size);
     if (G_UNLIKELY(unset)) {
-        machine->unset_origin = object;
+        /* Local memory is the likelier first cause: private arrays often hold copies of it. */
+        if (!machine->unset_origin || machine->unset_origin->memory != KM_MEMORY_LOCAL)
+            machine->unset_origin = object;
         value.sources = KM_UNSET;
     }
     *into = value;

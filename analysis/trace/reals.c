@@ -18,11 +18,11 @@
 
 /* Reduced first, so that multiples of a half give exact results. */
 static double sine_of_turns(double x) {
-    double near = remainder(x, 2);
+    double near = x - 2 * rint(x / 2);
     return sin(G_PI * (fabs(near) > 0.5 ? copysign(1, near) - near : near));
 }
 
-UNARY(cosine_of_turns, sine_of_turns(0.5 - fabs(remainder(x, 2))))
+UNARY(cosine_of_turns, sine_of_turns(0.5 - fabs(x - 2 * rint(x / 2))))
 UNARY(tangent_of_turns, sine_of_turns(x) / cosine_of_turns(x))
 UNARY(arc_cosine_turns, acos(x) / G_PI)
 UNARY(arc_sine_turns, asin(x) / G_PI)

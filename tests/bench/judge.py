@@ -12,10 +12,10 @@ import json
 import math
 import os
 import re
+import resource
 import subprocess
 import sys
 import tempfile
-import threading
 from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -84,14 +84,13 @@ def read_runs(path: Path) -> tuple[dict[str, list[Run]], dict[str, set[str]]]:
     return runs, {**dict(sorted(suites.items())), "all": set(runs)}
 
 
-def simulate(command: list[str], folder: str, seconds: float) -> tuple[str, str]:
+def simulate(command: list[str], folder: str, seconds: int) -> tuple[str, str]:
     """The verdict and the line behind it. Oclgrind's exit status says nothing about faults."""
     with subprocess.Popen(
         command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
     ) as child:
         assert child.stdout
-        timer = threading.Timer(seconds, child.kill)
-        timer.start()
+        resource.prlimit(child.pid, resource.RLIMIT_CPU, (seconds, seconds))
         verdict, last = "clean", ""
         for line in child.stdout:
             last = line.strip() or last
@@ -101,10 +100,8 @@ def simulate(command: list[str], folder: str, seconds: float) -> tuple[str, str]
             fault = next((name for name, form in FAULTS.items() if re.search(form, line)), None)
             if fault or "OCLGRIND FATAL ERROR" in line:
                 child.kill()
-                timer.cancel()
                 return fault or "failed", last + " " + child.stdout.read(300)
         status = child.wait()
-        timer.cancel()
     return ("timeout", "") if status == -9 else ("failed", last) if status else (verdict, "")
 
 
@@ -115,15 +112,18 @@ def judge(run: Run, dataset: Path, options: argparse.Namespace) -> tuple[str, st
         subprocess.run(export, check=True, capture_output=True)
         source = next(Path(folder).glob("*.cl"))
         if not run.group:
-            host = [*HOST, "cldrive", source.name, run.entry]
-            return simulate(["oclgrind", *DEVICE, *host], folder, options.seconds)
-        if source.with_suffix(".sim").exists():
-            tool, target = "oclgrind-kernel", [source.with_suffix(".sim").name]
+            command, target = ["oclgrind", *DEVICE], [*HOST, "cldrive", source.name, run.entry]
+        elif source.with_suffix(".sim").exists():
+            command, target = ["oclgrind-kernel", *DEVICE, "--data-races"], [f"{source.stem}.sim"]
         else:
-            tool, target = "oclgrind", [*HOST, "case", source.with_suffix(".json").name]
-        command = [tool, *DEVICE, "--data-races"]
+            command = ["oclgrind", *DEVICE, "--data-races"]
+            target = [*HOST, "case", f"{source.stem}.json"]
         verdict, detail = simulate([*command, *target], folder, options.seconds)
-        if verdict == "timeout":
+        if verdict == "failed":
+            # Oclgrind's optimizer makes intrinsics that its interpreter lacks.
+            command += ["--build-options", "-cl-opt-disable"]
+            verdict, detail = simulate([*command, *target], folder, options.seconds)
+        if verdict == "timeout" and run.group:
             verdict, detail = simulate([*command, "--quick", *target], folder, options.seconds)
             verdict = "clean at the ends" if verdict == "clean" else verdict
         return verdict, detail
@@ -137,7 +137,11 @@ def judge_all(runs: list[Run], dataset: Path, options: argparse.Namespace) -> di
         path = options.cache / f"{run.case}-{run.group or 'cldrive'}.json"
         known = json.loads(path.read_text()) if path.exists() else None
         hurried = known and known["verdict"][0] in ("timeout", "clean at the ends")
-        if not known or (hurried and known["seconds"] < options.seconds):
+        if (
+            not known
+            or known["verdict"][0] == "failed"
+            or (hurried and known["seconds"] < options.seconds)
+        ):
             known = {"verdict": judge(run, dataset, options), "seconds": options.seconds}
             path.write_text(json.dumps(known))
         return list(known["verdict"])
@@ -176,7 +180,7 @@ def main() -> int:
     parser.add_argument("dataset", type=Path)
     parser.add_argument("--program", default=program)
     parser.add_argument("--cache", type=Path, default=cache, help="the folder for verdicts")
-    parser.add_argument("--seconds", type=float, default=60, help="the limit for one run")
+    parser.add_argument("--seconds", type=int, default=60, help="processor time for one run")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--no-cldrive", action="store_true", help="leave the baseline out")
     options = parser.parse_args()
