@@ -76,7 +76,10 @@ static void ask_driver(km_host *host, const char *library, GHashTable *seen,
                        const km_progress *progress) {
     km_local_device any = {.library = library};
     g_autoptr(km_worker) worker = km_worker_new(host, &any, KM_WORKER_MEASURING);
-    g_autoptr(json_t) devices = km_worker_list(worker);
+    g_autoptr(json_t) devices = NULL;
+    /* A worker that is killed from outside must not make a driver's devices vanish. */
+    for (int tries = 0; !devices && tries < 3; tries++)
+        devices = km_worker_list(worker);
     if (json_array_size(devices) == 0) {
         km_progress_note(progress, "the driver %s offers no device%s%s", library,
                          devices ? "" : ": ", devices ? "" : km_worker_reason(worker));

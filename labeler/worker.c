@@ -221,6 +221,7 @@ static km_outcome start(km_worker *worker) {
 
 json_t *km_worker_list(km_worker *worker) {
     g_autoptr(json_t) reply = NULL;
+    km_worker_stop(worker);
     if (spawn(worker) != KM_OK ||
         ask(worker, json_pack("{ss}", "do", "list"), START_SECONDS, &reply) != KM_OK)
         return NULL;
