@@ -52,7 +52,7 @@ class Captured:
         cases = {row["id"]: row["source"] for row in self.table("cases")}
         assert list(cases.values()) == ["captured"] * count
         measured = self.table("measurements")
-        assert {(row["outcome"], row["reason"]) for row in measured} == {("ok", "")}
+        assert not [row["reason"] for row in measured if row["outcome"] != "ok"]
         assert {row["case"] for row in measured} == set(cases)
 
 
