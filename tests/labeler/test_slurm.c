@@ -1,6 +1,7 @@
 /* Job arrays on a real slurmctld and slurmd, which this test runs on loopback. */
 #include "labeler/slurm.h"
 
+#include "base/json.h"
 #include "base/system.h"
 
 #include <gio/gio.h>
@@ -72,11 +73,15 @@ static int stop_cluster(void **state G_GNUC_UNUSED) {
     return 0;
 }
 
-static bool run(const char *script, const char *word, const char *option, GError **error) {
+static void need_cluster(void) {
     if (!folder) {
         print_message("slurmctld and slurmd are not installed\n");
         skip();
     }
+}
+
+static bool run(const char *script, const char *word, const char *option, GError **error) {
+    need_cluster();
     g_autofree char *beside = g_build_filename(folder, "it's 100%j $(data).h5", NULL);
     return km_slurm_run(
         &(km_job_array){.command = (const char *[]){"/bin/sh", "-c", script, folder, word, NULL},
@@ -125,11 +130,31 @@ static void failed_shards_are_named(void **state G_GNUC_UNUSED) {
     assert_int_equal(kept_logs(), 2);
 }
 
+static void label_folds_its_shards(void **state G_GNUC_UNUSED) {
+    need_cluster();
+    static const char script[] =
+        "for n in 2 3 4 5; do"
+        "  echo \"kernel void k$n(global int *a) { a[get_global_id(0)] *= $n; }\"; "
+        "done >four.cl && export XDG_CACHE_HOME=\"$PWD\" && \"$0\" harvest four.cl -o four.h5 >&2 "
+        "&&"
+        "\"$0\" label four.h5 --sizes 16K --work-groups first --devices 0 --slurm 2 >&2 &&"
+        "test ! -e four.h5.parts && \"$0\" info four.h5 --json";
+    g_autofree char *program = km_resource_path("kernelmill"), *output = NULL, *messages = NULL;
+    int status = -1;
+    g_spawn_sync(folder, (char *[]){"/bin/sh", "-c", (char *)script, program, NULL}, NULL, 0, NULL,
+                 NULL, &output, &messages, &status, NULL);
+    if (status != 0)
+        fail_msg("%s", messages);
+    g_autoptr(json_t) info = json_loads(output, 0, NULL);
+    assert_int_equal(km_json_get_int(info, "measurements"), 4);
+}
+
 int main(void) {
     /* A node that never comes up would leave sbatch waiting for ever. */
     alarm(300);
     const struct CMUnitTest tests[] = {cmocka_unit_test(each_shard_gets_the_words_as_they_are),
                                        cmocka_unit_test(a_refused_job_gives_slurms_reason),
-                                       cmocka_unit_test(failed_shards_are_named)};
+                                       cmocka_unit_test(failed_shards_are_named),
+                                       cmocka_unit_test(label_folds_its_shards)};
     return cmocka_run_group_tests(tests, start_cluster, stop_cluster);
 }
