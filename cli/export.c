@@ -1,4 +1,5 @@
 #include "formats/export.h"
+#include "api/represent.h"
 #include "cli/command.h"
 
 static char *format, *output, *kernel, *input, *work_group;
@@ -25,6 +26,12 @@ static const GOptionEntry options[] = {
      NULL},
     G_OPTION_ENTRY_NULL};
 
+static bool represent(km_dataset *dataset, const char *name, const km_id *builds, size_t count,
+                      km_batch *into, GError **error) {
+    km_represent_request request = {name, builds, count, NULL, &km_terminal};
+    return km_represent(dataset, &request, into, error);
+}
+
 static bool run(char **operands, GError **error) {
     km_export_request request = {.format = format ? format : "csv",
                                  .path = g_strcmp0(output, "-") == 0 ? NULL : output,
@@ -33,7 +40,8 @@ static bool run(char **operands, GError **error) {
                                  .input = input,
                                  .work_group = work_group,
                                  .all = all,
-                                 .progress = &km_terminal};
+                                 .progress = &km_terminal,
+                                 .represent = represent};
     return km_export_run(operands[0], &request, error);
 }
 

@@ -7,6 +7,7 @@
 #define EXPORTERS(X) \
     X(csv) \
     X(oclgrind) \
+    X(devmap) \
     X(cldrive) \
     X(t4)
 /* clang-format on */

@@ -6,13 +6,16 @@
 #include "formats/catalog.h"
 #include "formats/files.h"
 
-/* What the user asked for; any pointer but `format` and `stream` may be NULL. */
+/* What the user asked for; any pointer but `format`, `stream` and `represent` may be NULL. */
 typedef struct {
     const char *format, *path;
     FILE *stream; /* takes a one-file format when there is no path */
     const char *kernel, *input, *work_group;
     bool all;
     const km_progress *progress;
+    /* Adds each build's representation to a batch; formats/ cannot compute one itself. */
+    bool (*represent)(km_dataset *dataset, const char *name, const km_id *builds, size_t count,
+                      km_batch *into, GError **error);
 } km_export_request;
 
 typedef struct {

@@ -150,16 +150,22 @@ static char decimal_mark_shown(const km_sheet *sheet, const char *number) {
     if (!g_regex_match(sheet->plain, number, 0, NULL) ||
         g_regex_match(sheet->grouped, number, 0, NULL))
         return 0;
-    return point ? '.' : comma ? ',' : 0;
+    return (char)(point ? '.' : comma ? ',' : 0);
 }
 
+/* The commoner one, so that it is the odd cell that is refused. */
 static char find_decimal_mark(const km_sheet *sheet) {
-    char mark = 0;
-    for (size_t row = 0; row < sheet->records->len && !mark; row++)
-        for (size_t c = 0; c < sheet->column_count && !mark; c++)
-            if (sheet->columns[c].numeric)
-                mark = decimal_mark_shown(sheet, km_sheet_text(sheet, row, c));
-    return mark;
+    size_t points = 0, commas = 0;
+    for (size_t row = 0; row < sheet->records->len; row++) {
+        for (size_t c = 0; c < sheet->column_count; c++) {
+            if (!sheet->columns[c].numeric)
+                continue;
+            char mark = decimal_mark_shown(sheet, km_sheet_text(sheet, row, c));
+            points += mark == '.';
+            commas += mark == ',';
+        }
+    }
+    return (char)(commas > points ? ',' : points ? '.' : 0);
 }
 
 /* The text without a byte-order mark, with every line ending in a newline alone. */
