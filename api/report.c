@@ -88,12 +88,6 @@ static void evaluate(km_page_platform *platform, const char *path, const km_prog
     }
 }
 
-static bool check_output(const km_dataset *dataset, const char *path, GError **error) {
-    g_autoptr(km_dataset) other = km_dataset_open(path, NULL);
-    return (!other && !km_dataset_owns(dataset, path)) ||
-           km_fail(error, "%s is a dataset, and would be lost; name another output", path);
-}
-
 static bool write_page(FILE *stream, void *report, GError **error) {
     (void)error;
     g_autoptr(GString) page = km_page_render(report);
@@ -104,7 +98,7 @@ static bool write_page(FILE *stream, void *report, GError **error) {
 bool km_report_write(const char *dataset_path, const char *page_path, const km_progress *progress,
                      GError **error) {
     g_autoptr(km_dataset) dataset = km_dataset_open(dataset_path, error);
-    if (!dataset || !check_output(dataset, page_path, error))
+    if (!dataset || !km_dataset_check_output(dataset, page_path, error))
         return false;
     km_question question = km_question_default();
     g_autoptr(km_evidence) evidence = km_evidence_load(dataset, &question, error);

@@ -1,5 +1,6 @@
 #include "api/evaluate.h"
 #include "cli/command.h"
+#include "cli/grid.h"
 #include "reports/scores.h"
 
 #include <stdio.h>
@@ -86,21 +87,19 @@ static bool read_question(km_question *question, GError **error) {
 }
 
 static void print_row(char *const *cells) {
-    enum { NAME_WIDTH = 16, WIDTH = 11 };
+    enum { NAME_WIDTH = 16, WIDTH = 10 };
     printf("  %-*s", NAME_WIDTH, cells[0]);
     for (size_t c = 1; c < KM_SCORE_COLUMNS; c++)
-        printf(" %*s", WIDTH - 1, cells[c]);
+        printf(" %*s", WIDTH, cells[c]);
     putchar('\n');
 }
 
 static void print_table(const km_score_table *table) {
-    g_autofree char *heading = g_strdup_printf("%s: %s", table->platform, table->title);
-    g_autofree char *title = km_printable(heading), *notes = km_printable(table->notes);
-    printf("%s\n\n", title);
+    km_print_safely("%s: %s\n\n", table->platform, table->title);
     print_row((char *const *)km_score_headings);
     for (guint i = 0; i < table->rows->len; i++)
         print_row(g_array_index(table->rows, km_score_row, i).cells);
-    printf("\n%s", notes);
+    km_print_safely("\n%s", table->notes);
 }
 
 static bool run(char **operands, GError **error) {

@@ -51,7 +51,7 @@ static km_seen observe(const km_measurement *measured, const km_question *questi
     if (measured->outcome != KM_OK && measured->outcome != KM_TIMEOUT)
         return KM_SEEN_FAILURE;
     km_cost own = question->objective->cost(measured, question);
-    km_cost time = km_time_cost(measured);
+    km_cost time = km_measured_time(measured);
     bool known = own.value > 0 && isfinite(own.value);
     if (time.value > question->deadline_s && (known || measured->outcome == KM_TIMEOUT)) {
         *cost = km_cost_scaled(time, 1 / question->deadline_s);

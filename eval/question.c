@@ -1,6 +1,7 @@
 #include "eval/question.h"
 
 #include "formats/catalog.h"
+#include "formats/ranking.h"
 
 #include <string.h>
 
@@ -10,12 +11,6 @@ static km_cost exact(double value) {
 
 km_cost km_cost_scaled(km_cost cost, double factor) {
     return (km_cost){cost.value * factor, cost.low * factor, cost.high * factor};
-}
-
-km_cost km_time_cost(const km_measurement *measured) {
-    return measured->outcome == KM_TIMEOUT
-               ? (km_cost){measured->time_low_s, measured->time_low_s, INFINITY}
-               : km_cost_of(measured->time_s, measured->time_low_s, measured->time_high_s);
 }
 
 /* The share of the time that remains when the transfers are paid once for all launches. */
@@ -30,7 +25,7 @@ static double amortized_share(const km_measurement *measured, int64_t launches) 
 }
 
 static km_cost time_cost(const km_measurement *measured, const km_question *question) {
-    km_cost cost = km_time_cost(measured);
+    km_cost cost = km_measured_time(measured);
     return question->launches == 1 || measured->outcome == KM_TIMEOUT
                ? cost
                : km_cost_scaled(cost, amortized_share(measured, question->launches));
@@ -39,7 +34,7 @@ static km_cost time_cost(const km_measurement *measured, const km_question *ques
 static km_cost kernel_time_cost(const km_measurement *measured, const km_question *question) {
     (void)question;
     return measured->outcome == KM_TIMEOUT
-               ? km_time_cost(measured)
+               ? km_measured_time(measured)
                : km_cost_of(measured->kernel_time_s, measured->kernel_time_low_s,
                             measured->kernel_time_high_s);
 }

@@ -48,8 +48,6 @@ km_question km_question_default(void);
 /* Refuses settings that do not go together. */
 bool km_question_check(const km_question *question, GError **error);
 
-/* One launch with its transfers. After a timeout it is the deadline or more. */
-km_cost km_time_cost(const km_measurement *measured);
 km_cost km_cost_scaled(km_cost cost, double factor);
 
 /* The work-items in a choice's work-group; 0 if the driver chooses, KM_MISSING if unknown. */

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-const char *const km_score_headings[] = {"model",  "accuracy", "correct", "on decided",
-                                         "regret", "speedup",  "geomean"};
+const char *const km_score_headings[] = {"model",   "accuracy", "regret",    "speedup",
+                                         "geomean", "correct",  "on decided"};
 
 static void clear_row(void *item) {
     for (size_t c = 0; c < KM_SCORE_COLUMNS; c++)
@@ -28,19 +28,19 @@ static void add_row(km_score_table *table, const char *name, const json_t *score
     double accuracy = km_json_get_real(scores, "accuracy");
     km_score_row row = {
         .cells = {g_strdup(name), percentage("", accuracy),
-                  g_strdup_printf("%" G_GINT64_FORMAT, km_json_get_int(scores, "correct")),
-                  percentage("", km_json_get_real(scores, "decided_accuracy")),
                   percentage(km_json_get_int(scores, "timeouts") ? ">" : "",
                              km_json_get_real(scores, "regret")),
                   g_strdup_printf("%.4f", km_json_get_real(scores, "mean_speedup")),
-                  g_strdup_printf("%.4f", km_json_get_real(scores, "geometric_speedup"))},
+                  g_strdup_printf("%.4f", km_json_get_real(scores, "geometric_speedup")),
+                  g_strdup_printf("%" G_GINT64_FORMAT, km_json_get_int(scores, "correct")),
+                  percentage("", km_json_get_real(scores, "decided_accuracy"))},
         .accuracy = accuracy,
         .control = control,
     };
     g_array_append_val(table->rows, row);
 }
 
-/* Adds "COUNT TEXT" as a line, unless the count is 0. */
+/* Adds "TEXT: COUNT." as a line, unless the count is 0. */
 static void note_count(GString *notes, const json_t *evaluation, const char *key,
                        const char *text) {
     int64_t count = km_json_get_int(evaluation, key);
