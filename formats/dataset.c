@@ -72,10 +72,12 @@ km_dataset *km_dataset_open(const char *path, GError **error) {
     g_ptr_array_insert(dataset->sources, 0, file);
     for (guint i = dataset->sources->len - 1; i > 0; i--) {
         km_source *part = dataset->sources->pdata[i];
-        if (!km_part_belongs(part->path, file->lineage))
+        if (!km_part_belongs(part->path, file->lineage)) {
             g_ptr_array_remove_index(dataset->sources, i);
-        else if (!km_source_inspect(part, error))
+        } else if (!km_source_inspect(part, error)) {
+            g_prefix_error(error, "a part must be moved away before the other rows can be read: ");
             return NULL;
+        }
     }
     return g_steal_pointer(&dataset);
 }

@@ -33,14 +33,18 @@ bool km_sync_folder_of(const char *path) {
     return synced;
 }
 
-bool km_file_publish(int fd, const char *from, const char *to, const struct stat *like,
-                     GError **error) {
-    if (like) {
-        /* Only root may give a file away; others can at least keep its group. */
-        bool grouped =
-            fchown(fd, like->st_uid, like->st_gid) == 0 || fchown(fd, (uid_t)-1, like->st_gid) == 0;
-        fchmod(fd, like->st_mode & (grouped ? 0777 : 0707));
-    }
+void km_file_imitate(int fd, const struct stat *like) {
+    /* Only root may give a file away; others can at least keep its group. If they cannot, another
+     * group must not get that one's rights. */
+    struct stat own;
+    bool grouped = fchown(fd, like->st_uid, like->st_gid) == 0 ||
+                   fchown(fd, (uid_t)-1, like->st_gid) == 0 ||
+                   (fstat(fd, &own) == 0 && own.st_gid == like->st_gid);
+    mode_t mode = like->st_mode & 0777;
+    fchmod(fd, grouped ? mode : (mode & 0707) | (mode & 0007) << 3);
+}
+
+bool km_file_publish(int fd, const char *from, const char *to, GError **error) {
     return (fsync(fd) == 0 && rename(from, to) == 0 && km_sync_folder_of(to)) ||
            km_fail_errno(error, "cannot write %s", to);
 }
@@ -61,9 +65,11 @@ bool km_file_write(const char *path, km_stream_writer write, void *data, GError 
     if (exists && access(path, W_OK) != 0)
         return km_fail_errno(error, "cannot write %s", path);
     FILE *stream = direct ? fopen(path, "we") : fopen(draft, "wxe");
+    if (stream && exists && !direct)
+        km_file_imitate(fileno(stream), &old);
     bool written =
         fill(stream, path, write, data, error) &&
-        (direct || km_file_publish(fileno(stream), draft, real, exists ? &old : NULL, error));
+        (direct || km_file_publish(fileno(stream), draft, real, error));
     if (stream)
         (void)fclose(stream);
     if (stream && !written && !direct)

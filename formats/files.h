@@ -10,10 +10,11 @@
 /* The absolute path that a write to `path` would reach, whether or not a file is there yet. */
 char *km_resolve_links(const char *path);
 
-/* Syncs the open file `from` and renames it, with the owner and mode of `like` unless it is NULL.
- */
-bool km_file_publish(int fd, const char *from, const char *to, const struct stat *like,
-                     GError **error);
+/* Gives an open file another's owner, group and mode, as far as this user may. */
+void km_file_imitate(int fd, const struct stat *like);
+
+/* Syncs the open file `from` and renames it. */
+bool km_file_publish(int fd, const char *from, const char *to, GError **error);
 bool km_sync_folder_of(const char *path);
 
 /* Streams `write`'s output to a file that then takes the place of `path`. A device or a pipe is

@@ -100,7 +100,7 @@ bool km_writer_flush(km_writer *writer, GError **error) {
     g_auto(km_draft) draft = {0};
     if (!km_draft_claim(&draft, writer->path, name, error) ||
         !km_sink_write_batch(draft.fd, writer->held, writer->file->path, error) ||
-        !km_draft_publish(&draft, path, &writer->file->status, error))
+        !km_draft_publish(&draft, path, error))
         return false;
     km_batch_free(writer->held);
     writer->held = km_batch_new();
@@ -126,6 +126,11 @@ bool km_writer_checkpoint(km_writer *writer, GError **error) {
 }
 
 bool km_writer_finish(km_writer *writer, GError **error) {
-    return km_writer_flush(writer, error) && follow_file(writer, error) &&
-           km_fold_parts(writer->path, NULL, false, error);
+    if (!km_writer_flush(writer, error) || !follow_file(writer, error))
+        return false;
+    if (km_fold_parts(writer->path, NULL, false, error))
+        return true;
+    if (writer->parts)
+        g_prefix_error(error, "the new rows are safe in %s.parts, but folding them in failed: ", writer->path);
+    return false;
 }

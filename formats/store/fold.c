@@ -129,9 +129,7 @@ static bool fold_locked(const char *path, km_draft *draft, km_dataset *added, bo
         return false;
     if (old && !km_source_is_current(old, dataset->file))
         return km_fail(error, "another program changed %s while it was being rewritten", path);
-    /* Its mode may have been changed meanwhile. */
-    struct stat like;
-    if (!km_draft_publish(draft, dataset->file, stat(path, &like) == 0 ? &like : NULL, error))
+    if (!km_draft_publish(draft, dataset->file, error))
         return false;
     for (guint i = 1; i < own; i++)
         unlink(((km_source *)dataset->sources->pdata[i])->path);

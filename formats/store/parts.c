@@ -116,6 +116,9 @@ bool km_draft_claim(km_draft *draft, const char *file, const char *name, GError 
         bool locked = lock(fd, F_OFD_SETLKW);
         if (locked && is_still_named(fd, path)) {
             *draft = (km_draft){g_steal_pointer(&path), fd};
+            struct stat like;
+            if (stat(file, &like) == 0)
+                km_file_imitate(fd, &like);
             return ftruncate(fd, 0) == 0 || km_fail_errno(error, "cannot write %s", draft->path);
         }
         if (!locked)
@@ -127,8 +130,8 @@ bool km_draft_claim(km_draft *draft, const char *file, const char *name, GError 
     return km_fail_errno(error, "cannot write in %s", folder);
 }
 
-bool km_draft_publish(km_draft *draft, const char *path, const struct stat *like, GError **error) {
-    if (!km_file_publish(draft->fd, draft->path, path, like, error))
+bool km_draft_publish(km_draft *draft, const char *path, GError **error) {
+    if (!km_file_publish(draft->fd, draft->path, path, error))
         return false;
     close(draft->fd);
     g_clear_pointer(&draft->path, g_free);

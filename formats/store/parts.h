@@ -6,8 +6,6 @@
 
 #include "base/error.h"
 
-#include <sys/stat.h>
-
 char *km_parts_folder(const char *file);
 
 /* The paths of all parts, of any lineage, oldest first. */
@@ -29,11 +27,11 @@ typedef struct {
     int fd;
 } km_draft;
 
-/* Waits while another process has a draft of this name. */
+/* It gets the owner and mode of `file`. Waits while another process has a draft of this name. */
 bool km_draft_claim(km_draft *draft, const char *file, const char *name, GError **error);
 
-/* Syncs it and renames it, with the owner and mode of `like` if that is not NULL. */
-bool km_draft_publish(km_draft *draft, const char *path, const struct stat *like, GError **error);
+/* Syncs it and renames it. */
+bool km_draft_publish(km_draft *draft, const char *path, GError **error);
 
 /* Removes it unless it was published. */
 void km_draft_release(km_draft *draft);

@@ -91,7 +91,7 @@ def test_unknown_things_survive(kernelmill, tmp_path):
     with h5py.File(b, "r+") as file:
         file["kernels/remark"] = ["on c", "on b"]
         file["kernels/remark"].attrs["unit"] = "words"
-        file["kernels/legend"] = [1, 2, 3]
+        file["kernels/legend"] = range(9)
         file["kernels/id"].attrs["checked"] = [1.5, 2.5]
         file["kernels"].attrs["curator"] = "someone"
         file["alias"] = h5py.SoftLink("/kernels")
@@ -110,7 +110,7 @@ def test_unknown_things_survive(kernelmill, tmp_path):
         assert file["alias"].attrs["curator"] == "someone"
         assert list(file["kernels/id"].attrs["checked"]) == [1.5, 2.5]
         assert file["kernels/remark"].attrs["unit"] == "words"
-        assert list(file["kernels/legend"]) == [1, 2, 3]
+        assert list(file["kernels/legend"]) == list(range(9))
         assert [list(file["votes/id"]), list(file["votes/share"])] == [[1, 2, 3], [0.1, 0.2, 0.3]]
         assert list(file["kernels/remark"]) == [b"", b"on b", b"on c", b""]
         assert bytes(file["kernels/tags/data"][:]) == b"newnew"
