@@ -114,7 +114,7 @@ typedef struct {
     km_crew *crew;
     GPtrArray *assignments;
     const km_label_options *options;
-    double deadline;
+    double share_end, deadline;
     atomic_uint *next; /* for each device */
 } compilation;
 
@@ -157,16 +157,17 @@ static void compile_in_lane(size_t index, void *data) {
         km_assignment *assignment = work->assignments->pdata[next];
         assignment->seats[device].worker = worker;
         g_autoptr(GHashTable) warm = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-        for (guint i = 0; i < assignment->trials->len; i++)
+        for (guint i = 0; i < assignment->trials->len && (i == 0 || km_now() < work->share_end);
+             i++)
             warm_up(work, assignment->trials->pdata[i], device, worker, warm);
         km_worker_release(worker);
     }
 }
 
 void km_crew_compile(km_crew *crew, GPtrArray *assignments, const km_label_options *options,
-                     double deadline) {
-    compilation work = {crew, assignments, options, deadline,
-                        g_new0(atomic_uint, crew->devices->len)};
+                     double share_end, double deadline) {
+    compilation work = {crew,      assignments, options,
+                        share_end, deadline,    g_new0(atomic_uint, crew->devices->len)};
     km_crew_parallel(crew, MIN(crew->lanes, assignments->len) * crew->devices->len, compile_in_lane,
                      &work);
     g_free(work.next);

@@ -35,9 +35,10 @@ km_assignment *km_assignment_new(const km_crew *crew, GPtrArray *trials);
 void km_assignment_free(km_assignment *assignment);
 
 /* Seats each assignment, and has the drivers generate all the code that its trials will need.
- * Failures are left for the trials to meet and record. `deadline` is on km_now's clock. */
+ * Failures are left for the trials to meet and record. Past `share_end`, only each kernel's first
+ * trial is prepared, and past `deadline` none; both are on km_now's clock. */
 void km_crew_compile(km_crew *crew, GPtrArray *assignments, const km_label_options *options,
-                     double deadline);
+                     double share_end, double deadline);
 
 /* Calls `job` for each number below `count`, side by side. There may be one for each worker. */
 void km_crew_parallel(km_crew *crew, size_t count, void (*job)(size_t index, void *data),

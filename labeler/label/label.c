@@ -150,7 +150,7 @@ static bool measure_batch(session *run, GPtrArray *batch, size_t kernels_left, G
     if (run->meters && !run->calibrated)
         km_meters_calibrate(run->meters);
     run->calibrated = true;
-    km_crew_compile(run->crew, batch, run->options, run->deadline);
+    km_crew_compile(run->crew, batch, run->options, end, run->deadline);
     begin_window(run);
     for (guint i = 0; i < batch->len; i++)
         if (!measure_kernel(run, batch->pdata[i], share_end(end, 1, batch->len - i), error))

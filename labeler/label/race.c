@@ -223,28 +223,37 @@ static bool run_rounds(const km_race *race, lane *lanes, GError **error) {
 typedef struct {
     lane *on;
     km_entrant *entrant;
+    km_outcome outcome;
 } energy_load;
 
 static bool keep_busy(double seconds, void *data) {
-    const energy_load *busy = data;
-    km_visit loop = {.warm_up_s = seconds};
-    return km_now() + seconds < busy->on->race->deadline &&
-           (km_worker_running(seat_of(busy->on->race, busy->entrant)->worker) ||
-            load(busy->on) == KM_OK) &&
-           sample_step(busy->on, busy->entrant, &loop) == KM_OK;
+    energy_load *busy = data;
+    km_visit loop = {.warm_up_s = clipped(busy->on->race, seconds)};
+    busy->outcome = sample_step(busy->on, busy->entrant, &loop);
+    if (loop.warm_up_s < seconds)
+        busy->outcome = KM_UNKNOWN;
+    return busy->outcome == KM_OK;
 }
 
-static void measure_energy(const km_race *race, lane *lanes) {
-    km_trial *trial = race->trial;
-    for (km_entrant *each = trial->entrants; each < trial->entrants + trial->count; each++) {
-        if (each->row.outcome != KM_OK || (race->options->energy != KM_ENERGY_ALL &&
-                                           each != km_trial_leader(trial, each->device)))
-            continue;
-        km_measurement *row = &each->row;
-        km_meters_measure(race->meters, keep_busy, &(energy_load){&lanes[each->device], each}, row);
-        row->energy_method = g_string_chunk_insert_const(trial->text, row->energy_method);
-        row->energy_domains = g_string_chunk_insert_const(trial->text, row->energy_domains);
-    }
+static km_outcome energy_step(lane *on, km_entrant *entrant, void *data G_GNUC_UNUSED) {
+    energy_load busy = {on, entrant, KM_OK};
+    km_measurement *row = &entrant->row;
+    km_meters_measure(on->race->meters, keep_busy, &busy, row);
+    row->energy_method = g_string_chunk_insert_const(on->race->trial->text, row->energy_method);
+    row->energy_domains = g_string_chunk_insert_const(on->race->trial->text, row->energy_domains);
+    return busy.outcome;
+}
+
+/* A case whose readings do not fit in the budget is left for later, not stored without them. */
+static bool measure_energy(const km_race *race, lane *lanes, GError **error) {
+    const km_trial *trial = race->trial;
+    for (km_entrant *each = trial->entrants; each < trial->entrants + trial->count; each++)
+        if (each->row.outcome == KM_OK &&
+            (race->options->energy == KM_ENERGY_ALL ||
+             each == km_trial_leader(trial, each->device)) &&
+            !settle(race, each, attempt(&lanes[each->device], each, energy_step, NULL), error))
+            return false;
+    return true;
 }
 
 bool km_race_run(const km_race *race, GError **error) {
@@ -262,9 +271,5 @@ bool km_race_run(const km_race *race, GError **error) {
         if (each->row.outcome == KM_UNKNOWN && !check(&lanes[each->device], each, error))
             return false;
     }
-    if (!run_rounds(race, lanes, error))
-        return false;
-    if (race->meters)
-        measure_energy(race, lanes);
-    return true;
+    return run_rounds(race, lanes, error) && (!race->meters || measure_energy(race, lanes, error));
 }

@@ -67,6 +67,10 @@ static bool enqueue_kernel(km_shape work_group, GPtrArray *events, GError **erro
     cl_int status =
         clEnqueueNDRangeKernel(opencl.queue, opencl.kernel, launch->dimensions,
                                launch->global_offset, launch->global.size, local, 0, NULL, &event);
+    /* NVIDIA's limit for a kernel is a cautious one, so it explains a refusal but predicts none. */
+    if (status == CL_OUT_OF_RESOURCES && km_shape_items(work_group) > opencl.max_work_group)
+        return km_fail_as(error, KM_TOO_LARGE,
+                          "the kernel needs too much for so large a work-group");
     if (!km_opencl_ok(status, "clEnqueueNDRangeKernel", error))
         return false;
     g_ptr_array_add(events, event);

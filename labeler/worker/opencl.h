@@ -13,6 +13,7 @@ typedef struct {
     bool shares_memory;
     cl_ulong max_allocation;
     cl_kernel kernel;        /* the one last prepared */
+    uint64_t max_work_group; /* for that kernel */
     const km_launch *launch; /* the one last filled */
 } km_opencl;
 

@@ -104,6 +104,7 @@ bool km_opencl_prepare(const km_code *code, km_prepared *prepared, GError **erro
         oldest = (oldest + 1) % KM_WORKER_PROGRAMS;
     }
     opencl.kernel = wanted.kernel;
+    opencl.max_work_group = wanted.prepared.max_work_group;
     *prepared = wanted.prepared;
     return true;
 }

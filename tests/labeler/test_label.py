@@ -124,7 +124,7 @@ def test_a_failing_kernel_is_a_row_and_spares_the_others(
     kernelmill, dataset, rows, old, new, outcome
 ):
     edit_source(dataset, old, new)
-    limits = ("--timeout", "0.2", "--compile-timeout", "5") if outcome == "timeout" else ()
+    limits = ("--timeout", "0.2", "--compile-timeout", "4") if outcome == "timeout" else ()
     kernelmill("label", dataset, *ONE, "--devices", "0", *limits)
     table = {row["name"]: row for row in rows(dataset)}
     assert table["scale"]["outcome"] == "ok"
@@ -195,6 +195,17 @@ def test_a_device_with_its_own_memory_pays_for_copies(kernelmill, dataset, rows)
         ran = table["transfer_bytes"][:] > 0
         parts = [table[part][:][ran] for part in ("upload_s", "kernel_time_s", "download_s")]
         assert ran.sum() == 2 and all((part > 0).all() for part in parts)
+
+
+def test_a_recorded_gpu_is_described_and_labelled(kernelmill, dataset, root):
+    recorded = json.loads((root / "tests/labeler/h100_properties.json").read_text())
+    gpu = disguise(kernelmill, **recorded)
+    assert kernelmill.json("label", dataset, *ONE, "--devices", "gpu", env=gpu)["failures"] == 0
+    (device,) = kernelmill.json("info", dataset)["devices"]
+    assert (device["name"], device["type"]) == ("NVIDIA H100 80GB HBM3", "gpu")
+    with h5py.File(dataset) as file:
+        assert file["devices/memory_bytes"][0] == recorded["memory_bytes"]
+        assert (file["measurements/download_s"][:] > 0).all()
 
 
 def test_impossible_timestamps_are_missing(kernelmill, dataset, rows):
