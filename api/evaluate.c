@@ -2,6 +2,7 @@
 
 #include "api/represent.h"
 #include "eval/record.h"
+#include "formats/files.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -133,12 +134,13 @@ static bool run_platforms(evaluation *state, GError **error) {
     return true;
 }
 
-/* The writer replaces a file by renaming, which its own permissions would not stop. */
+/* Found out now, so that caching features cannot fail midway. Root heeds a read-only mode too. */
 static km_writer *open_if_writable(const char *path, GError **error) {
+    g_autofree char *file = km_resolve_links(path), *folder = g_path_get_dirname(file);
     struct stat status;
-    if (stat(path, &status) == 0 && (status.st_mode & 0222) && access(path, W_OK) == 0)
+    if (stat(file, &status) == 0 && (status.st_mode & 0222) && access(folder, W_OK) == 0)
         return km_writer_open(path, error);
-    km_fail(error, "%s is read-only", path);
+    km_fail(error, "%s or its folder is read-only", path);
     return NULL;
 }
 
