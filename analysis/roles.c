@@ -24,6 +24,7 @@ typedef struct {
     uint64_t ends;
     unsigned end_roles; /* what the uses of the counter say about its ends */
     bool descends;
+    bool stepped; /* each turn computes it; else each turn chooses it */
 } loop;
 
 typedef struct {
@@ -180,8 +181,19 @@ static bool is_global(const km_parameter *parameter) {
     return parameter && parameter->kind == KM_ARGUMENT_BUFFER;
 }
 
+/* A group id counts as the global id of its dimension. */
+static unsigned grid_axes(unsigned ids) {
+    return (ids / KM_GLOBAL_ID | ids / KM_GROUP_ID) & 7;
+}
+
+static void note_indexing(finder *f, unsigned ids) {
+    for (unsigned d = 0; d < 3; d++)
+        f->signature->axes[d].indexes |= grid_axes(ids) >> d & 1;
+}
+
 static void note_access(finder *f, const km_facts *address, unsigned index_roles) {
     km_parameter *parameter = parameter_of(f, address->root);
+    note_indexing(f, address->ids);
     give(f, address->strides, KM_ROLE_STRIDE);
     if (parameter) {
         parameter->accessed = true;
@@ -193,6 +205,7 @@ static void note_access(finder *f, const km_facts *address, unsigned index_roles
         return;
     }
     give(f, address->added | address->subtracted, KM_ROLE_OFFSET | index_roles);
+    give(f, address->lessened & address->added, KM_ROLE_LENGTH);
     note_loops(f, address->loops, parameter->constant ? KM_ROLE_SLOT : KM_ROLE_SWEEP);
     parameter->ordered_by_races |= (address->ids & KM_ATOMIC_RESULT) != 0;
 }
@@ -251,6 +264,14 @@ static km_facts add(finder *f, km_facts a, km_facts b) {
     return km_facts_add(a, b);
 }
 
+static km_facts subtract(finder *f, LLVMValueRef difference) {
+    km_facts a = operand(f, difference, 0);
+    km_facts result = add(f, a, km_facts_negate(operand(f, difference, 1)));
+    if (LLVMIsAConstantInt(LLVMGetOperand(difference, 1)) && !km_facts_vary(&a))
+        result.lessened = a.added;
+    return result;
+}
+
 static km_facts scale(finder *f, km_facts a, double factor) {
     km_axis *axis = axis_of(f, a.ids, KM_GROUP_ID);
     km_facts scaled = km_facts_scale(a, factor);
@@ -269,20 +290,17 @@ static km_facts multiply(finder *f, LLVMValueRef left, LLVMValueRef right) {
         return scale(f, a, (double)number);
     if (constant_of(left, &number))
         return scale(f, b, (double)number);
-    km_facts product = km_facts_multiply(a, b);
+    km_facts product = km_facts_multiply(a, b), multiplier = a.ids ? b : a;
     km_axis *axis = axis_of(f, product.ids, KM_GROUP_ID);
-    if (axis && (a.ids ? b : a).local_size) {
+    bool trimmed_tile = multiplier.subtracted && !multiplier.added;
+    if (axis && (multiplier.local_size || trimmed_tile)) {
+        give(f, multiplier.subtracted, KM_ROLE_MARGIN);
         axis->group_tiles = true;
         product.local_size = false;
     } else if (axis && !(product.ids & KM_ANY_LOCAL_ID) && product.factor >= 4) {
         return scale(f, km_facts_scale(product, 1 / product.factor), product.factor);
     }
     return product;
-}
-
-/* A group id counts as the global id of its dimension. */
-static unsigned grid_axes(unsigned ids) {
-    return (ids / KM_GLOBAL_ID | ids / KM_GROUP_ID) & 7;
 }
 
 static km_facts divide(finder *f, LLVMValueRef division, bool remainder) {
@@ -351,6 +369,8 @@ static void note_constant(finder *f, const km_facts *value, int64_t number, bool
     km_axis *axis = axis_of(f, value->bare_ids, KM_GLOBAL_ID);
     if (axis && !equality && !value->loops && number >= 3 && number <= SMALL_RANGE && !axis->degree)
         lower_to(&axis->fixed, (uint64_t)number);
+    if (axis && equality)
+        axis->singles_out = true;
     if (value->loops || value->degree > 1)
         return;
     for (uint64_t left = value->added; left;) {
@@ -384,14 +404,23 @@ static void compare(finder *f, LLVMValueRef left, LLVMValueRef right, bool equal
     km_facts a = facts_of(f, left), b = facts_of(f, right);
     loop *tested = counter_of(f, left);
     int64_t number;
-    if (tested && !(b.loops >> (tested - f->loops) & 1) && !is_inner(counter_of(f, right), tested))
+    loop *other = counter_of(f, right);
+    if (tested && other && !tested->stepped && !other->stepped) {
+        /* Two ends that close in on each other, as in a bisection. */
+        give(f, tested->start.added, KM_ROLE_LOOP_END | KM_ROLE_SWEEP);
+    } else if (tested && (tested->stepped || !(tested->start.ids & KM_LOADED)) &&
+               !(b.loops >> (tested - f->loops) & 1) && !is_inner(other, tested)) {
         note_loop_test(f, tested, &b);
+    }
     if (constant_of(right, &number))
         note_constant(f, &a, number, equality);
     else if (grid_axes(a.ids) && !grid_axes(b.ids) && !b.loops && !(equality && b.ids))
         note_bound(f, &a, &b);
     else if (a.bare_ids & KM_ANY_LOCAL_ID && !km_facts_vary(&b) && !tested)
         give(f, b.added, KM_ROLE_GROUP_SIZE);
+    else if (!equality && !tested && !km_facts_vary(&b) &&
+             having(f, having(f, a.added, KM_ROLE_VARYING), KM_ROLE_OFFSET | KM_ROLE_STRIDE))
+        give(f, b.added, KM_ROLE_LIMIT);
 }
 
 static unsigned rank(const finder *f, LLVMBasicBlockRef block) {
@@ -434,11 +463,16 @@ static km_facts join(finder *f, LLVMValueRef phi) {
         counter.ids |= KM_LOADED;
         return counter;
     }
-    *found = (loop){phi, start, found->ends, found->end_roles, steps_down(next)};
+    *found = (loop){phi, start, found->ends, found->end_roles, steps_down(next), stepped};
     uint64_t bit = UINT64_C(1) << (found - f->loops);
     counter.loops |= bit;
-    if (stepped && LLVMIsAConstantInt(LLVMGetOperand(next, 1)))
+    int64_t stride;
+    if (stepped && constant_of(LLVMGetOperand(next, 1), &stride)) {
         counter.bare_loops |= bit;
+        km_axis *axis = axis_of(f, start.bare_ids, KM_LOCAL_ID);
+        if (axis && start.ids == start.bare_ids && stride >= SMALL_RANGE)
+            lower_to(&axis->lanes, (uint64_t)stride);
+    }
     if (found->ends)
         give(f, step & ~data, KM_ROLE_LOOP_STEP | (grid_axes(start.ids) ? KM_ROLE_GRID_STEP : 0));
     return counter;
@@ -500,7 +534,11 @@ static km_facts call(finder *f, LLVMValueRef instruction) {
             give(f, limit.added, KM_ROLE_BOUND);
         return merged;
     }
-    if (g_str_has_prefix(name, "vstore")) {
+    if (strstr(name, "_image")) {
+        km_facts coordinates = merge_operands(f, instruction, 1, count - (name[0] == 'w'));
+        note_indexing(f, coordinates.ids);
+        note_loops(f, coordinates.loops, KM_ROLE_SWEEP);
+    } else if (g_str_has_prefix(name, "vstore")) {
         store(f, merge_operands(f, instruction, 1, count), facts_of(f, first));
     } else if (g_str_has_prefix(name, "llvm.memcpy") || g_str_has_prefix(name, "async_")) {
         store(f, facts_of(f, first), load(f, facts_of(f, second)));
@@ -515,7 +553,7 @@ static km_facts evaluate(finder *f, LLVMValueRef at) {
     case LLVMAdd:
         return add(f, operand(f, at, 0), operand(f, at, 1));
     case LLVMSub:
-        return add(f, operand(f, at, 0), km_facts_negate(operand(f, at, 1)));
+        return subtract(f, at);
     case LLVMMul:
         return multiply(f, LLVMGetOperand(at, 0), LLVMGetOperand(at, 1));
     case LLVMSDiv:
@@ -544,8 +582,13 @@ static km_facts evaluate(finder *f, LLVMValueRef at) {
         return (km_facts){.factor = 1};
     case LLVMGetElementPtr:
         return address_facts(f, at);
-    case LLVMLoad:
-        return load(f, operand(f, at, 0));
+    case LLVMLoad: {
+        km_facts loaded = load(f, operand(f, at, 0));
+        if (LLVMGetMetadata(at, LLVMGetMDKindIDInContext(LLVMGetTypeContext(LLVMTypeOf(at)),
+                                                         "range", strlen("range"))))
+            give(f, loaded.added, KM_ROLE_BOOLEAN);
+        return loaded;
+    }
     case LLVMStore:
         store(f, operand(f, at, 1), operand(f, at, 0));
         return (km_facts){.factor = 1};

@@ -11,6 +11,7 @@ km_facts km_facts_add(km_facts a, km_facts b) {
         .subtracted = a.subtracted | b.subtracted,
         .strides = a.strides | b.strides,
         .group_strides = a.group_strides | b.group_strides,
+        .lessened = a.lessened | b.lessened,
         .loops = a.loops | b.loops,
         .bare_loops = a.bare_loops | b.bare_loops,
         .ids = a.ids | b.ids,
@@ -52,6 +53,7 @@ km_facts km_facts_multiply(km_facts a, km_facts b) {
     product.degree = a.degree + b.degree;
     if (km_facts_vary(&a) && !km_facts_vary(&b)) {
         product.added = a.added;
+        product.lessened = a.lessened;
         product.subtracted = a.subtracted;
         product.strides |= b.added;
         if (a.bare_ids & KM_ANY_GROUP_ID && !(a.ids & KM_ANY_LOCAL_ID))

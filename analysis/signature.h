@@ -27,7 +27,10 @@ typedef enum {
     KM_ROLE_GROUP_SIZE = 1 << 17, /* multiplies a group id where a local id is added */
     KM_ROLE_VARYING = 1 << 18,    /* loaded from different places by different items or turns */
     KM_ROLE_COUNTER = 1 << 19,    /* changed by atomics */
-    KM_ROLE_MINIMUM = 1 << 20     /* by atomic_min */
+    KM_ROLE_MINIMUM = 1 << 20,    /* by atomic_min */
+    KM_ROLE_LENGTH = 1 << 21,     /* a little less than it is an index by itself */
+    KM_ROLE_LIMIT = 1 << 22,      /* compared with indices that are loaded */
+    KM_ROLE_BOOLEAN = 1 << 23     /* a bool */
 } km_role;
 
 enum { KM_MOST_CONSTANTS = 4 };
@@ -64,13 +67,20 @@ typedef struct {
 /* How one dimension of the launch is used. */
 typedef struct {
     bool global_id, local_id, group_id;
+    bool indexes;     /* its global or group id reaches an address */
+    bool singles_out; /* its global id is tested for equality with a constant */
     unsigned degree;  /* how many sizes the id's range is a product of; 0 if nothing says */
     double factor;    /* the constant in that product; 0 if nothing says */
     uint64_t fixed;   /* a small constant range of the global id, or 0 */
     uint64_t tile;    /* a constant that the group id is multiplied by, or 0 */
-    uint64_t lanes;   /* the length of the shortest array that the local id indexes, or 0 */
+    uint64_t lanes;   /* the shortest array that the local id indexes or step that it takes, or 0 */
     bool group_tiles; /* the group id is scaled to stand for several work-items */
 } km_axis;
+
+/* Whether the dimension's ids share the work out, and do not just pick one item to do it. */
+static inline bool km_axis_is_parallel(const km_axis *axis) {
+    return (axis->global_id || axis->group_id) && (axis->indexes || !axis->singles_out);
+}
 
 typedef struct {
     size_t parameter_count;

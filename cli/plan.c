@@ -28,6 +28,7 @@ static bool run(char **operands, GError **error) {
     km_plan_options settings = {.sizes = sizes,
                                 .kernels = (const char *const *)kernels,
                                 .most_steps = most_steps,
+                                .scale_captured = true,
                                 .unconfined = unconfined,
                                 .verbose = verbose,
                                 .progress = &km_terminal};

@@ -1,5 +1,7 @@
 #include "labeler/plan/backlog.h"
 
+#include "labeler/plan/ladder.h"
+
 #include <string.h>
 
 enum { LEAST_ID_PREFIX = 4 };
@@ -77,6 +79,8 @@ static bool see_case(const void *row, void *data, GError **error) {
         job->captured = input->id;
         job->captured_bytes = input->payload_bytes;
         job->build = input->build;
+        if (!job->sizes && ((backlog *)data)->options->scale_captured)
+            job->sizes = km_default_sizes();
     }
     return true;
 }

@@ -5,6 +5,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <unistd.h>
 
 #define BUILD_TIMEOUT_S 120.0
 #define MOST_WHOLE_STEPS 2e8
@@ -22,7 +23,8 @@ typedef struct {
     km_subject *subject;
     km_probe *probe;
     km_launch *launch;
-    bool whole; /* whether all its groups are traced */
+    bool whole;    /* whether all its groups are traced */
+    bool observed; /* whether it ran in observed memory, which starts at a guard */
     GBytes *reference, *traced_output;
     uint64_t static_local_bytes;
     size_t group_count;
@@ -43,7 +45,8 @@ static bool agree(const trial *t, GBytes *a, GBytes *b) {
 
 static bool worker_did(trial *t, km_outcome outcome) {
     if (outcome != KM_OK)
-        km_probe_fail(t->probe, outcome, 0, "%s", km_worker_reason(t->confirmer->worker));
+        km_probe_fail(t->probe, outcome, t->probe->inputs, "%s",
+                      km_worker_reason(t->confirmer->worker));
     return outcome == KM_OK;
 }
 
@@ -98,6 +101,7 @@ static bool observe_extents(trial *t) {
     if (!worker_did(t, run_natively(t, launch->work_groups[0], KM_MEMORY_OBSERVED,
                                     &(km_checked){.extents = extents})))
         return false;
+    t->observed = true;
     uint64_t constant_bytes = 0;
     for (size_t i = 0; i < launch->argument_count; i++) {
         if (launch->arguments[i].kind != KM_ARGUMENT_BUFFER)
@@ -108,19 +112,18 @@ static bool observe_extents(trial *t) {
             constant_bytes += launch->allocations[index].bytes;
     }
     if (constant_bytes > KM_MOST_CONSTANT_BYTES)
-        km_probe_fail(t->probe, KM_TOO_LARGE, 0, "it needs over %d KB of constant memory",
-                      KM_MOST_CONSTANT_BYTES >> 10);
+        km_probe_fail(t->probe, KM_TOO_LARGE, t->probe->inputs,
+                      "it needs over %d KB of constant memory", KM_MOST_CONSTANT_BYTES >> 10);
     return t->probe->outcome == KM_OK;
 }
 
 static bool make_reference(trial *t) {
     km_shape group = t->launch->work_groups[0];
-    bool observed = !t->probe->whole && may_stray(t->probe->variant->signature);
-    if (observed && !observe_extents(t))
+    if (!t->probe->whole && may_stray(t->probe->variant->signature) && !observe_extents(t))
         return false;
     km_checked checked = {0};
     km_outcome outcome = run_natively(t, group, KM_MEMORY_GUARD_END, &checked);
-    if (outcome == KM_OUT_OF_BOUNDS && !observed && !t->probe->whole) {
+    if (outcome == KM_OUT_OF_BOUNDS && !t->observed && !t->probe->whole) {
         if (!observe_extents(t))
             return false;
         outcome = run_natively(t, group, KM_MEMORY_GUARD_END, &checked);
@@ -129,7 +132,7 @@ static bool make_reference(trial *t) {
     if (!worker_did(t, outcome))
         return false;
     if (km_output_abnormal_share(km_bytes_view(t->reference)) > 0 && !t->probe->abnormal_constants)
-        km_probe_fail(t->probe, KM_ABNORMAL_VALUES, 0,
+        km_probe_fail(t->probe, KM_ABNORMAL_VALUES, t->probe->inputs,
                       "its output holds NaNs, infinities or denormals");
     return t->probe->outcome == KM_OK;
 }
@@ -246,36 +249,44 @@ static bool add_other_groups(trial *t) {
 
 /* Traces the first work-group size on exact buffers. */
 static bool trace_first_group(trial *t) {
+    if (!t->whole && !t->probe->variant->signature->uses_groups) {
+        t->groups[t->group_count++] = (group_size){.shape = t->launch->work_groups[0]};
+        return true;
+    }
     km_trace *trace = trace_exactly(t, t->launch->work_groups[0], t->whole);
     if (trace->outcome != KM_OK)
-        km_probe_fail(t->probe, trace->outcome, 0, "%s", trace->reason);
+        km_probe_fail(t->probe, trace->outcome, t->probe->inputs, "%s", trace->reason);
     else
         push_group(t, t->launch->work_groups[0], trace);
     t->traced_output = g_steal_pointer(&trace->digest);
     t->subject->tracer->release(trace);
     if (t->probe->outcome == KM_OK && !locals_fit(t))
-        km_probe_fail(t->probe, KM_TOO_LARGE, 0, "it needs over %d KB of local memory",
-                      KM_MOST_LOCAL_BYTES >> 10);
+        km_probe_fail(t->probe, KM_TOO_LARGE, t->probe->inputs,
+                      "it needs over %d KB of local memory", KM_MOST_LOCAL_BYTES >> 10);
     return t->probe->outcome == KM_OK;
 }
 
 /* Drivers miscompile some kernels, and some results hang on the last bit of a function. */
 static bool check_reference(trial *t) {
     if (t->traced_output && !agree(t, t->traced_output, t->reference))
-        km_probe_fail(t->probe, KM_WRONG_OUTPUT, 0,
+        km_probe_fail(t->probe, KM_WRONG_OUTPUT, t->probe->inputs,
                       "the driver and the interpreter give different outputs");
     return t->probe->outcome == KM_OK;
 }
 
+/* A buffer that ends at a guard starts at one only if it is made of whole pages. */
 static bool check_starts(trial *t) {
-    if (t->probe->whole)
+    bool paged = true;
+    for (size_t i = 0; i < t->launch->allocation_count; i++)
+        paged &= t->launch->allocations[i].bytes % (uint64_t)sysconf(_SC_PAGESIZE) == 0;
+    if (t->probe->whole || t->observed || paged)
         return true;
     km_checked checked = {0};
     km_outcome outcome =
         run_natively(t, t->launch->work_groups[0], KM_MEMORY_GUARD_START, &checked);
     g_autoptr(GBytes) output = checked.output;
     if (worker_did(t, outcome) && !agree(t, output, t->reference))
-        km_probe_fail(t->probe, KM_RACE, 0, "two runs give different outputs");
+        km_probe_fail(t->probe, KM_RACE, t->probe->inputs, "two runs give different outputs");
     return t->probe->outcome == KM_OK;
 }
 

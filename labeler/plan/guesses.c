@@ -85,7 +85,8 @@ static void offer_implied_groups(km_knob *knob, const km_signature *signature) {
     for (size_t d = 0; d < 3; d++) {
         const km_axis *axis = &signature->axes[d];
         uint64_t length = axis->lanes ? UINT64_C(1) << (g_bit_storage(axis->lanes) - 1) : 0;
-        uint64_t tile = axis->lanes && axis->tile > axis->lanes ? 0 : axis->tile;
+        uint64_t tile =
+            axis->tile % 4 || (axis->lanes && axis->tile > axis->lanes) ? 0 : axis->tile;
         tiles.size[d] = !axis->local_id ? 1 : tile ? tile : length;
         lanes.size[d] = !axis->local_id ? 1 : MIN(length, 256);
     }
@@ -106,7 +107,8 @@ static void guess_groups(km_knob *knob, const km_signature *signature) {
         return;
     }
     const km_axis *axes = signature->axes;
-    bool shared = axes[0].local_id || axes[1].local_id || axes[0].global_id;
+    bool shared =
+        axes[0].local_id || axes[1].local_id || (axes[0].global_id && km_axis_is_parallel(axes));
     if (!shared)
         offer_group(knob, signature, (km_shape){{1, 1, 1}});
     offer_implied_groups(knob, signature);
@@ -123,9 +125,9 @@ static void guess_groups(km_knob *knob, const km_signature *signature) {
 
 static void guess_axis(km_knob *knob, const km_signature *signature, const km_axis *axis) {
     unsigned power = MAX(axis->degree, 1);
-    bool used = axis->global_id || axis->group_id;
+
     knob->family = g_intern_static_string("axes");
-    if (!used)
+    if (!km_axis_is_parallel(axis))
         OFFER(knob, GROUP);
     if (axis->fixed)
         OFFER(knob, FIXED((double)axis->fixed));
@@ -165,6 +167,9 @@ static void guess_scalar(km_knob *knob, const km_signature *signature, const km_
     bool counts = roles & KM_ROLE_LOOP_END;
     if (because(knob, roles & KM_ROLE_COUNTER, "counters"))
         OFFER(knob, FIXED(roles & KM_ROLE_MINIMUM ? 1 << 30 : 0));
+    if (because(knob, roles & KM_ROLE_SHIFT && counts && !bounds && walks, "logarithms") ||
+        because(knob, named(knob, "^log|log2"), "logarithms"))
+        OFFER(knob, TERM(1, 0, LOG, 0));
     if (because(knob, roles & KM_ROLE_SHIFT && !bounds && !walks, "shifts"))
         OFFER(knob, FIXED(2), FIXED(0), TERM(1, 0, LOG, 0), FIXED(1), FIXED(4));
     if (because(knob, roles & KM_ROLE_GRID_STEP && !counts && !bounds, "grid steps"))
@@ -175,6 +180,8 @@ static void guess_scalar(km_knob *knob, const km_signature *signature, const km_
     if (because(knob, !walks && !counts && named(knob, "start|begin|first|offset|base|low|min"),
                 "starts"))
         OFFER(knob, FIXED(0), FIXED(1));
+    if (because(knob, roles & KM_ROLE_MARGIN && !bounds && !walks, "margins"))
+        OFFER(knob, FIXED(1), FIXED(0));
     if (because(knob, roles & KM_ROLE_WINDOW && !member->axes, "windows"))
         OFFER(knob, FIXED(5), FIXED(3), FIXED(1));
     if (because(
@@ -183,14 +190,16 @@ static void guess_scalar(km_knob *knob, const km_signature *signature, const km_
                 named(knob, "iter|feature|cluster|class|channel|neighbo|dims?$|dimensions|steps"),
             "counts"))
         OFFER(knob, FIXED(16), FIXED(4), FIXED(1));
-    if (because(knob, roles & KM_ROLE_MARGIN && !bounds && !counts && !(roles & KM_ROLE_STRIDE),
-                "margins"))
-        OFFER(knob, FIXED(1), FIXED(0));
+
     if (because(knob, bounds, "sizes"))
         OFFER(knob, N(1, power_of(signature, member)), FIXED(1));
     if (because(knob, roles & KM_ROLE_SWEEP, "sizes") ||
         because(knob, roles & KM_ROLE_STRIDE, "strides"))
-        OFFER(knob, N(1, 1), N(1, 2), FIXED(16), N(4, 1));
+        OFFER(knob, N(1, 1), N(2, 1), N(1, 2), N(4, 1), FIXED(16));
+    if (because(knob, roles & KM_ROLE_LENGTH && !(roles & KM_ROLE_LOOP_START), "sizes"))
+        OFFER(knob, N(1, 1));
+    if (because(knob, roles & KM_ROLE_LIMIT, "limits"))
+        OFFER(knob, N(ROW_LENGTH, 1), N(1, 1));
     if (because(knob, counts, "counts"))
         OFFER(knob, FIXED(16), FIXED(4), N(1, 1));
     if (because(knob, roles & KM_ROLE_DIVISOR, "sizes"))
@@ -200,7 +209,8 @@ static void guess_scalar(km_knob *knob, const km_signature *signature, const km_
     if (because(knob, roles & KM_ROLE_LOOP_STEP, "steps"))
         OFFER(knob, FIXED(1));
     if (because(knob, roles & (KM_ROLE_OFFSET | KM_ROLE_LOOP_START | KM_ROLE_SLOT), "offsets"))
-        OFFER(knob, FIXED(0), FIXED(1), N(1, 1), N(16, 3));
+        OFFER(knob, FIXED(roles & KM_ROLE_LOOP_START ? 1 : 0), FIXED(0), FIXED(1), N(1, 1),
+              N(8, 3));
     if (because(knob, roles & KM_ROLE_FLAG, "flags"))
         OFFER(knob, FIXED(1), FIXED(0));
     because(knob, true, "numbers");
@@ -212,7 +222,7 @@ static void guess_scalar(km_knob *knob, const km_signature *signature, const km_
               N(0.5, 1), FIXED(2), FIXED(16), TERM(1, 0, LOG, 0), N(4, 1), TERM(1, 0, GROUPS, 0),
               N(16, 1), FIXED(256), N(1, 3), LAST(1));
     else
-        OFFER(knob, FIXED(1), N(1, 1), FIXED(0));
+        OFFER(knob, FIXED(1), N(1, 1), FIXED(0), FIXED(128), GROUP, N(ROW_LENGTH, 1));
 }
 
 /* Whether a count sits beside this offset, so that rows need not be found from the next offset. */
@@ -258,6 +268,7 @@ static void guess_integers(km_knob *knob, const km_signature *signature, const k
     }
     if (because(knob, roles & KM_ROLE_SCATTER, "places")) {
         offer_shuffled(knob, LAST_ITEM);
+        offer_rising(knob, KM_FILL_ASCENDING, FIXED(0), FIXED(1));
         offer_rising(knob, KM_FILL_ASCENDING, FIXED(0), FIXED(ROW_LENGTH));
         offer_shuffled(knob, TERM(ROW_LENGTH, 0, ITEMS, 2 * ROW_LENGTH));
         offer_rising(knob, KM_FILL_ASCENDING, FIXED(0), N(1, 1));
@@ -265,6 +276,8 @@ static void guess_integers(km_knob *knob, const km_signature *signature, const k
     }
     if (because(knob, indexes, "indices")) {
         offer_uniform(knob, 0, LAST(1));
+        /* Others than the work-items themselves, as neighbours must be. */
+        offer(knob, (km_setting){KM_FILL_UNIFORM, N(1, 1), .high = TERM(2, 1, ONE, -1)});
         offer_uniform(knob, 1, FIXED(15));
         offer_shuffled(knob, LAST_ITEM);
     }
@@ -273,7 +286,7 @@ static void guess_integers(km_knob *knob, const km_signature *signature, const k
     if (because(knob, roles & KM_ROLE_BITS, "bits"))
         offer_uniform(knob, 0, FIXED(UINT32_MAX));
     if (because(knob, roles & KM_ROLE_FLAG, "flags"))
-        offer_uniform(knob, 0, FIXED(member->type <= KM_U8 ? 1 : 3));
+        offer_uniform(knob, 0, FIXED(3));
     because(knob, true, "data");
     offer_uniform(knob, 1, FIXED(255));
     OFFER(knob, FIXED(1), FIXED(0));
@@ -285,11 +298,20 @@ static void guess_integers(km_knob *knob, const km_signature *signature, const k
     OFFER(knob, N(1, 1), FIXED(-1));
 }
 
+static void guess_booleans(km_knob *knob) {
+    because(knob, true, "flags");
+    offer_uniform(knob, 0, FIXED(1));
+    OFFER(knob, FIXED(1), FIXED(0));
+}
+
 /* Ranges, even for scalars: equal ones would cancel. */
 static void guess_reals(km_knob *knob, bool is_value) {
-    static const double ranges[][2] = {{0.1, 1},     {0.001, 0.01}, {1, 2},
-                                       {0.99, 1.01}, {10, 100},     {-1, 1},
-                                       {-1, -0.1},   {1000, 2000},  {1e-6, 1e-5}};
+    static const double ranges[][2] = {{0.1, 1}, {1, 2},     {0.001, 0.01}, {0.99, 1.01}, {10, 100},
+                                       {-1, 1},  {-1, -0.1}, {1000, 2000},  {1e-6, 1e-5}};
+    if (because(knob, is_value && named(knob, "min|low"), "real minima"))
+        offer_uniform(knob, 0.001, FIXED(0.01));
+    if (because(knob, is_value && named(knob, "max|high|cut"), "real maxima"))
+        offer_uniform(knob, 1, FIXED(2));
     because(knob, true, is_value ? "real scalars" : "reals");
     for (size_t i = 0; i < G_N_ELEMENTS(ranges); i++)
         offer_uniform(knob, ranges[i][0], FIXED(ranges[i][1]));
@@ -313,6 +335,8 @@ static void guess_member(km_space *space, size_t index) {
     bool unread = parameter->kind == KM_ARGUMENT_BUFFER && !parameter->accessed;
     if (parameter->kind == KM_ARGUMENT_LOCAL || unread)
         OFFER(knob, FIXED(0));
+    else if (member->roles & KM_ROLE_BOOLEAN)
+        guess_booleans(knob);
     else if (km_scalar_is_real(member->type))
         guess_reals(knob, is_value);
     else if (is_value || (member->roles && !(member->roles & KM_ROLE_VARYING)))
@@ -326,7 +350,8 @@ static void guess_macro(km_space *space, const km_subject *subject, const char *
     g_autofree char *value = km_macro_get(subject->build->options, name);
     offer(knob, (km_setting){.text = g_intern_string(value)});
     if (because(knob, value[strspn(value, "0123456789")] == 0, "macros"))
-        OFFER(knob, N(1, 1), FIXED(16), GROUP, FIXED(256), N(1, 2), FIXED(4), FIXED(1));
+        OFFER(knob, named(knob, "log") ? TERM(1, 0, LOG, 0) : N(1, 1), FIXED(16), GROUP, FIXED(256),
+              N(1, 2), FIXED(4), FIXED(1));
 }
 
 static void put_first(km_knob *knob, km_setting setting) {
@@ -398,7 +423,7 @@ km_space km_space_guess(const km_subject *subject, const km_signature *signature
     const km_sources shape = (km_sources)1 << KM_SOURCE_SHAPE_BIT;
     km_space space = {signature, g_array_new(false, false, sizeof(km_knob))};
     km_knob *start = add_knob(&space, KM_KNOB_START, 0, "least-n", 0);
-    OFFER(start, FIXED(16), FIXED(128), FIXED(4), FIXED(1024), FIXED(8192));
+    OFFER(start, FIXED(16), FIXED(8), FIXED(128), FIXED(4), FIXED(1024), FIXED(8192));
     guess_groups(add_knob(&space, KM_KNOB_GROUP, 0, "group", shape), signature);
     for (size_t d = 0; d < signature->dimensions; d++)
         guess_axis(add_knob(&space, KM_KNOB_AXIS, d, axis_names[d], shape), signature,

@@ -6,10 +6,11 @@
 
 #include <inttypes.h>
 
-void km_plan_refuse(km_id kernel, const GArray *sizes, km_outcome outcome, const char *reason,
-                    km_batch *rows) {
+km_batch *km_plan_refusal(km_id kernel, const GArray *sizes, km_outcome outcome,
+                          const char *reason) {
     g_autoptr(GArray) defaults = km_default_sizes();
     sizes = sizes ? sizes : defaults;
+    km_batch *rows = km_batch_new();
     for (unsigned i = 0; i < sizes->len; i++) {
         km_plan row = {.kernel = kernel,
                        .size = g_array_index(sizes, int64_t, i),
@@ -17,6 +18,7 @@ void km_plan_refuse(km_id kernel, const GArray *sizes, km_outcome outcome, const
                        .reason = reason};
         km_batch_add(rows, &km_plans, &row);
     }
+    return rows;
 }
 
 static void log_plan(km_subject *subject, const km_plan *row, const km_probe *probe) {
@@ -31,55 +33,72 @@ static void log_plan(km_subject *subject, const km_plan *row, const km_probe *pr
                        probe->launch->work_group_count);
 }
 
-/* What casts doubt on the larger cases too, which are not traced whole. */
-static bool condemns(const km_probe *probe) {
-    return probe->outcome != KM_OK && probe->outcome != KM_DEGENERATE;
-}
+typedef struct {
+    const GArray *sizes;
+    km_worker *worker;
+    km_batch *best; /* the rows of the attempt with the most cases */
+    GError *error;
+} attempts;
 
-static bool confirm_rungs(km_ladder *ladder, const GArray *sizes, km_confirmer *confirmer,
-                          GError **error) {
+/* Returns the first failure that casts doubt on the larger cases too, or NULL. */
+static const km_probe *confirm_rungs(km_ladder *ladder, const GArray *sizes,
+                                     km_confirmer *confirmer) {
     g_autoptr(GArray) rungs = km_ladder_climb(ladder, sizes);
     const km_probe *condemned = NULL;
     for (unsigned i = 0; i < rungs->len; i++) {
         const km_rung *rung = &g_array_index(rungs, km_rung, i);
-        g_autoptr(km_probe) excuse = rung->found ? NULL : km_ladder_excuse(ladder, rung);
-        const km_probe *probe = excuse ? excuse : condemned;
+        g_autoptr(km_probe) excuse = rung->probe ? NULL : km_ladder_excuse(ladder, rung);
+        const km_probe *probe = excuse ? excuse : condemned ? condemned : rung->probe;
         km_plan row = {.kernel = ladder->subject->kernel->id, .size = rung->size};
-        if (!probe) {
-            row.case_id = km_confirm(confirmer, ladder->levels[rung->level], rung->size);
-            probe = ladder->levels[rung->level];
-            condemned = condemns(probe) ? probe : NULL;
+        if (!excuse && !condemned) {
+            row.case_id = km_confirm(confirmer, rung->probe, rung->size);
+            condemned = probe->outcome != KM_OK ? probe : NULL;
         }
-        if (probe->outcome == KM_UNKNOWN)
-            return km_fail(error, "%s", probe->reason);
         row.outcome = probe->outcome;
         row.reason = probe->reason;
         log_plan(ladder->subject, &row, probe);
         km_batch_add(confirmer->rows, &km_plans, &row);
     }
-    return true;
+    return condemned;
 }
 
-bool km_plan_kernel(km_subject *subject, const km_launch *captured, const GArray *sizes,
-                    km_worker *worker, km_batch *rows, GError **error) {
+static km_probe *attempt(km_ladder *ladder, void *data) {
+    attempts *so_far = data;
+    g_autofree char *rule = km_rule_describe(ladder->space, ladder->rule);
+    km_subject_log(ladder->subject, "chosen: %s", rule);
+    g_autoptr(km_batch) rows = km_batch_new();
+    km_confirmer confirmer = {.subject = ladder->subject, .worker = so_far->worker, .rows = rows};
+    const km_probe *failure = confirm_rungs(ladder, so_far->sizes, &confirmer);
+    if (failure && failure->outcome == KM_UNKNOWN) {
+        km_fail(&so_far->error, "%s", failure->reason);
+        return NULL;
+    }
+    if (!so_far->best || confirmer.confirmed > km_batch_count(so_far->best, &km_cases)) {
+        g_clear_pointer(&so_far->best, km_batch_free);
+        so_far->best = g_steal_pointer(&rows);
+    }
+    bool hopeless =
+        failure && (failure->outcome == KM_BUILD_FAILED || failure->outcome == KM_UNSUPPORTED);
+    return failure && !hopeless && confirmer.confirmed < KM_LEAST_RUNGS ? km_probe_summary(failure)
+                                                                        : NULL;
+}
+
+km_batch *km_plan_kernel(km_subject *subject, const km_launch *captured, const GArray *sizes,
+                         km_worker *worker, GError **error) {
     km_id kernel = subject->kernel->id;
     const km_variant *variant = km_subject_variant(subject, subject->build->options);
     if (!variant->signature) {
         km_subject_log(subject, "%s", variant->reason);
-        km_plan_refuse(kernel, sizes, variant->outcome, variant->reason, rows);
-        return true;
+        return km_plan_refusal(kernel, sizes, variant->outcome, variant->reason);
     }
     g_auto(km_space) space = km_space_guess(subject, variant->signature, captured);
-    g_autoptr(km_probe) failure = NULL;
-    g_autoptr(km_ladder) ladder = km_search(subject, &space, &failure);
-    if (!ladder) {
-        km_plan_refuse(kernel, sizes, failure->outcome, failure->reason, rows);
-        return true;
-    }
-    g_autofree char *rule = km_rule_describe(&space, ladder->rule);
-    km_subject_log(subject, "chosen: %s", rule);
-    km_confirmer confirmer = {.subject = subject, .worker = worker, .rows = rows};
-    bool ok = confirm_rungs(ladder, sizes, &confirmer, error);
+    attempts so_far = {.sizes = sizes, .worker = worker};
+    g_autoptr(km_probe) failure = km_search(subject, &space, attempt, &so_far);
     km_worker_release(worker);
-    return ok;
+    if (so_far.error) {
+        g_propagate_error(error, so_far.error);
+        g_clear_pointer(&so_far.best, km_batch_free);
+    }
+    return failure ? km_plan_refusal(kernel, sizes, failure->outcome, failure->reason)
+                   : so_far.best;
 }

@@ -5,13 +5,13 @@
 #include "labeler/plan/subject.h"
 #include "labeler/worker.h"
 
-/* Adds a row of `plans` for each size (NULL: the default ladder), and the cases and builds that
- * they name. `captured` may be NULL. Fails only if the worker cannot run. */
-bool km_plan_kernel(km_subject *subject, const km_launch *captured, const GArray *sizes,
-                    km_worker *worker, km_batch *rows, GError **error);
+/* A row of `plans` for each size (NULL: the default ladder), and the cases and builds that they
+ * name. `captured` may be NULL. Fails only if the worker cannot run. */
+km_batch *km_plan_kernel(km_subject *subject, const km_launch *captured, const GArray *sizes,
+                         km_worker *worker, GError **error);
 
-/* Adds a row of `plans` for each size, saying that the kernel has no case. */
-void km_plan_refuse(km_id kernel, const GArray *sizes, km_outcome outcome, const char *reason,
-                    km_batch *rows);
+/* A row of `plans` for each size, saying that the kernel has no case. */
+km_batch *km_plan_refusal(km_id kernel, const GArray *sizes, km_outcome outcome,
+                          const char *reason);
 
 #endif

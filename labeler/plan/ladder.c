@@ -8,8 +8,10 @@
 #define SAMPLE_EFFORT 2e5
 #define START_PATIENCE 4e6
 
-#define LEAST_GROWTH 1.3 /* of payload and work, between two cases */
-#define MOST_MISS 3.0    /* the factor by which a payload may differ from the size asked for */
+#define LEAST_GROWTH 1.3 /* of the payload, between two cases */
+#define LEAST_WORK_GROWTH 1.2
+#define CLOSE_MISS 1.25
+#define MOST_MISS 3.0 /* the factor by which a payload may differ from the size asked for */
 
 enum { LONGEST_JUMP = 5, LEAST_LEVEL = 2 };
 
@@ -31,8 +33,10 @@ km_ladder *km_ladder_new(km_subject *subject, const km_space *space, km_rule rul
 void km_ladder_free(km_ladder *ladder) {
     if (!ladder)
         return;
-    for (size_t i = 0; i < KM_LEVELS; i++)
+    for (size_t i = 0; i < KM_LEVELS; i++) {
         km_probe_free(ladder->levels[i]);
+        km_probe_free(ladder->halves[i]);
+    }
     g_free(ladder->rule);
     g_free(ladder);
 }
@@ -57,9 +61,9 @@ static unsigned below(const km_ladder *ladder, unsigned level) {
     return level;
 }
 
-static km_probe *probe_level(km_ladder *ladder, unsigned level) {
+/* `lower` is a valid probe at a smaller n, or NULL. */
+static km_probe *probe_at(km_ladder *ladder, uint64_t n, const km_probe *lower) {
     km_subject *subject = ladder->subject;
-    uint64_t n = UINT64_C(1) << level;
     g_autofree char *options =
         km_rule_options(ladder->space, ladder->rule, n, subject->build->options);
     const km_variant *variant = km_subject_variant(subject, options);
@@ -70,8 +74,7 @@ static km_probe *probe_level(km_ladder *ladder, unsigned level) {
     km_launch *launch = km_rule_launch(ladder->space, ladder->rule, n, variant->signature);
     if (!launch)
         return km_probe_failure(KM_TOO_LARGE, "a size does not fit its type or an image");
-    const km_probe *lower = ladder->levels[below(ladder, level)];
-    if (!lower || lower->outcome != KM_OK)
+    if (!lower)
         return km_probe_run(subject, variant, launch, START_EFFORT, START_PATIENCE);
     /* A sample of the groups can miss the one that uses a buffer. */
     for (size_t i = 0; i < launch->allocation_count; i++) {
@@ -81,19 +84,27 @@ static km_probe *probe_level(km_ladder *ladder, unsigned level) {
     double patience = MAX(subject->most_steps / 4, 8 * START_PATIENCE);
     km_probe *probe =
         km_probe_run(subject, variant, launch,
-                     level == ladder->start + 1 ? START_EFFORT : SAMPLE_EFFORT, patience);
+                     n <= UINT64_C(2) << ladder->start ? START_EFFORT : SAMPLE_EFFORT, patience);
     if (probe->outcome == KM_TIMEOUT)
         km_probe_fail(probe, KM_TOO_LARGE, probe->suspects,
                       "its work-groups take over %.2g steps each", patience / 2);
-    else if (probe->outcome == KM_OK && probe->steps < LEAST_GROWTH * lower->steps)
+    else if (probe->outcome == KM_OK && probe->steps < LEAST_WORK_GROWTH * lower->steps)
         km_probe_fail(probe, KM_DEGENERATE, ~(km_sources)0, "its work does not grow with its size");
     return probe;
 }
 
-static const km_probe *level_of(km_ladder *ladder, unsigned level) {
+static km_probe *level_of(km_ladder *ladder, unsigned level) {
     if (!ladder->levels[level])
-        ladder->levels[level] = probe_level(ladder, level);
+        ladder->levels[level] =
+            probe_at(ladder, UINT64_C(1) << level, ladder->levels[below(ladder, level)]);
     return ladder->levels[level];
+}
+
+/* The launch halfway above a valid level, or NULL if it is not valid. */
+static km_probe *half_above(km_ladder *ladder, unsigned level) {
+    if (!ladder->halves[level])
+        ladder->halves[level] = probe_at(ladder, UINT64_C(3) << level >> 1, ladder->levels[level]);
+    return ladder->halves[level]->outcome == KM_OK ? ladder->halves[level] : NULL;
 }
 
 const km_probe *km_ladder_begin(km_ladder *ladder) {
@@ -140,14 +151,27 @@ static km_rung find_rung(km_ladder *ladder, int64_t wanted) {
     bool above =
         holds(ladder, high) && miss(ladder->levels[high], size) < miss(ladder->levels[low], size);
     unsigned level = above ? high : low;
-    return (km_rung){wanted, level, miss(ladder->levels[level], size) <= MOST_MISS};
+    return (km_rung){wanted, level, ladder->levels[level]};
 }
 
-static bool is_distinct(const km_ladder *ladder, const GArray *rungs, unsigned level) {
+/* Moves a rung to the half level on the side of its size, where that is nearer. Many kernels need
+ * a power of two, so the smallest half level, which is traced most fully, must hold too. */
+static void refine(km_ladder *ladder, km_rung *rung) {
+    double size = (double)rung->size;
+    bool down = rung->probe->payload > size;
+    if (miss(rung->probe, size) < CLOSE_MISS || (down && rung->level == ladder->start) ||
+        !half_above(ladder, ladder->start))
+        return;
+    unsigned level = rung->level - down;
+    km_probe *half = level_of(ladder, level)->outcome == KM_OK ? half_above(ladder, level) : NULL;
+    if (half && miss(half, size) < miss(rung->probe, size))
+        rung->probe = half;
+}
+
+static bool is_distinct(const GArray *rungs, const km_probe *probe) {
     for (unsigned i = 0; i < rungs->len; i++) {
-        const km_rung *rung = &g_array_index(rungs, km_rung, i);
-        if (rung->found &&
-            miss(ladder->levels[rung->level], ladder->levels[level]->payload) < LEAST_GROWTH)
+        const km_probe *taken = g_array_index(rungs, km_rung, i).probe;
+        if (taken && miss(taken, probe->payload) < LEAST_GROWTH)
             return false;
     }
     return true;
@@ -158,24 +182,27 @@ static int by_size(const void *a, const void *b) {
     return (first > second) - (first < second);
 }
 
-/* Adds rungs at payloads of their own, from the largest valid level down. */
+static unsigned add_rung(GArray *rungs, unsigned level, km_probe *probe) {
+    if (!probe || probe->outcome != KM_OK || !is_distinct(rungs, probe))
+        return 0;
+    km_rung rung = {(int64_t)probe->payload, level, probe};
+    g_array_append_val(rungs, rung);
+    return 1;
+}
+
+/* Adds rungs at payloads of their own: the levels from the largest valid one down, then halves. */
 static void add_rungs(km_ladder *ladder, GArray *rungs, unsigned found) {
-    unsigned top = ladder->start;
-    for (unsigned i = 0; i < rungs->len; i++)
-        top = MAX(top, g_array_index(rungs, km_rung, i).level);
-    for (unsigned level = top; level >= LEAST_LEVEL && found < KM_LEAST_RUNGS; level--) {
-        bool flat = level >= ladder->start && miss(ladder->levels[ladder->start],
-                                                   ladder->levels[top]->payload) < LEAST_GROWTH;
-        if (flat && level != top)
-            break;
-        if (level_of(ladder, level)->outcome != KM_OK)
-            break;
-        if (!is_distinct(ladder, rungs, level))
-            continue;
-        km_rung rung = {(int64_t)ladder->levels[level]->payload, level, true};
-        g_array_append_val(rungs, rung);
-        found++;
+    unsigned top = g_array_index(rungs, km_rung, rungs->len - 1).level, level = top + 1;
+    if (miss(ladder->levels[ladder->start], ladder->levels[MAX(top, ladder->start + 1)]->payload) <
+        LEAST_GROWTH)
+        return;
+    while (found < KM_LEAST_RUNGS && level > LEAST_LEVEL &&
+           level_of(ladder, level - 1)->outcome == KM_OK) {
+        level--;
+        found += add_rung(rungs, level, ladder->levels[level]);
     }
+    for (; found < KM_LEAST_RUNGS && level <= top; level++)
+        found += add_rung(rungs, level, half_above(ladder, level));
     g_array_sort(rungs, by_size);
 }
 
@@ -186,8 +213,11 @@ GArray *km_ladder_climb(km_ladder *ladder, const GArray *sizes) {
     unsigned found = 0;
     for (unsigned i = 0; i < wanted->len; i++) {
         km_rung rung = find_rung(ladder, g_array_index(wanted, int64_t, i));
-        rung.found = rung.found && is_distinct(ladder, rungs, rung.level);
-        found += rung.found;
+        if (sizes)
+            refine(ladder, &rung);
+        if (miss(rung.probe, (double)rung.size) > MOST_MISS || !is_distinct(rungs, rung.probe))
+            rung.probe = NULL;
+        found += rung.probe != NULL;
         g_array_append_val(rungs, rung);
     }
     if (!sizes)
@@ -201,9 +231,5 @@ km_probe *km_ladder_excuse(const km_ladder *ladder, const km_rung *rung) {
         return km_probe_failure(KM_DEGENERATE, "a smaller size has the nearest launch already");
     if (nearest->payload > (double)rung->size || !next || next->outcome == KM_OK)
         return km_probe_failure(KM_DEGENERATE, "no launch has a payload near this size");
-    km_probe *excuse = km_probe_failure(next->outcome, "%s", next->reason);
-    excuse->suspects = next->suspects;
-    excuse->conditions = next->conditions;
-    excuse->fault = next->fault;
-    return excuse;
+    return km_probe_summary(next);
 }

@@ -1,4 +1,5 @@
-/* One rule's launches at the sizes n = 1, 2, 4, ..., each probed when it is first needed. */
+/* One rule's launches at the sizes n = 1, 2, 4, ... and halfway between, each probed when it is
+ * first needed. */
 #ifndef KM_LABELER_PLAN_LADDER_H
 #define KM_LABELER_PLAN_LADDER_H
 
@@ -13,13 +14,14 @@ typedef struct {
     uint8_t *rule;
     unsigned start; /* the level of the least n */
     km_probe *levels[KM_LEVELS];
+    km_probe *halves[KM_LEVELS]; /* at one and a half times the level's n */
 } km_ladder;
 
-/* A payload size, and the level that has it or that shows why none does. */
+/* A payload size, the valid level nearest to it, and its launch, or NULL if none is near enough. */
 typedef struct {
     int64_t size;
     unsigned level;
-    bool found;
+    km_probe *probe;
 } km_rung;
 
 /* The payload sizes that are planned by default, of int64_t. */

@@ -72,8 +72,7 @@ static bool is_late(const planning *p) {
     return p->options->deadline > 0 && km_now() > p->options->deadline;
 }
 
-static bool plan_job(planning *p, const km_plan_job *job, GString *log, km_batch *rows,
-                     GError **error) {
+static km_batch *plan_job(planning *p, const km_plan_job *job, GString *log, GError **error) {
     if (!p->worker)
         p->worker = km_worker_new(p->host, km_host_planning_device(p->host), KM_WORKER_PLANNING);
     const km_case *input = km_batch_find(p->inputs, &km_cases, job->captured);
@@ -85,18 +84,18 @@ static bool plan_job(planning *p, const km_plan_job *job, GString *log, km_batch
                           .most_steps = p->options->most_steps > 0 ? p->options->most_steps
                                                                    : DEFAULT_MOST_STEPS,
                           .log = p->options->verbose ? log : NULL};
-    bool ok = km_plan_kernel(&subject, captured, job->sizes, p->worker, rows, error);
+    km_batch *rows = km_plan_kernel(&subject, captured, job->sizes, p->worker, error);
     km_subject_clear(&subject);
-    return ok;
+    return rows;
 }
 
 static GBytes *work(size_t index, void *data) {
     planning *p = data;
-    g_autoptr(km_batch) rows = km_batch_new();
     g_autoptr(GString) log = g_string_new(NULL);
     g_autoptr(GError) error = NULL;
-    if (!is_late(p))
-        plan_job(p, p->jobs[index], log, rows, &error);
+    g_autoptr(km_batch) rows = is_late(p) ? NULL : plan_job(p, p->jobs[index], log, &error);
+    if (!rows)
+        rows = km_batch_new();
     g_autoptr(GBytes) packed = km_batch_pack(rows);
     g_autoptr(GVariant) answer = g_variant_ref_sink(
         g_variant_new(ANSWER, error ? error->message : "", log->str,
@@ -116,11 +115,9 @@ static km_batch *rows_of(const planning *p, const km_plan_job *job, const km_job
         return NULL;
     }
     if (!end->result) {
-        km_batch *rows = km_batch_new();
         g_autofree char *reason = g_strconcat("its analysis ", end->failure, NULL);
-        km_plan_refuse(job->kernel, job->sizes, end->timed_out ? KM_TIMEOUT : KM_CRASHED, reason,
-                       rows);
-        return rows;
+        return km_plan_refusal(job->kernel, job->sizes, end->timed_out ? KM_TIMEOUT : KM_CRASHED,
+                               reason);
     }
     g_autoptr(GVariant) answer =
         g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE("(ayayay)"), end->result, true));

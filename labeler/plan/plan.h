@@ -13,6 +13,7 @@ typedef struct {
     double most_steps;          /* the cap on one launch's work, in IR instructions */
     double
         deadline; /* on km_now's clock; after it no kernel is begun, and the rest stay unplanned */
+    bool scale_captured; /* with no sizes, kernels with captured cases get the default ones too */
     bool unconfined;
     bool verbose; /* notes why each hypothesis failed */
     const km_progress *progress;

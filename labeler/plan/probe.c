@@ -8,7 +8,7 @@
 #define MOST_ABNORMAL_SHARE 1e-3
 #define ANYTHING (~(km_sources)0)
 
-enum { MOST_GROUPS_FOR_SHARE = 256 };
+enum { FAIR_SAMPLE = 48, LEAST_WIDTH = 4 };
 
 static void fail_with(km_probe *probe, km_outcome outcome, const char *format, va_list arguments)
     G_GNUC_PRINTF(3, 0);
@@ -38,6 +38,13 @@ void km_probe_fail(km_probe *probe, km_outcome outcome, km_sources suspects, con
     va_end(arguments);
 }
 
+km_probe *km_probe_summary(const km_probe *probe) {
+    km_probe *copy = g_memdup2(probe, sizeof *probe);
+    copy->reason = g_strdup(probe->reason);
+    copy->launch = NULL;
+    return copy;
+}
+
 void km_probe_free(km_probe *probe) {
     if (!probe)
         return;
@@ -59,44 +66,72 @@ static double active_share(const km_trace *trace) {
     return (double)trace->active_items / (double)MAX(trace->items, 1);
 }
 
-static uint64_t group_count(const km_launch *launch) {
-    return km_shape_items(launch->global) / km_shape_items(launch->work_groups[0]);
+/* The size that is traced. Where sizes cannot be told apart, small groups make a finer sample. */
+static km_shape traced_group(const km_probe *probe) {
+    km_shape group = probe->launch->work_groups[0];
+    if (probe->variant->signature->uses_groups || probe->variant->signature->required.size[0])
+        return group;
+    return (km_shape){{group.size[0] % LEAST_WIDTH ? 1 : LEAST_WIDTH, 1, 1}};
 }
 
-/* How many groups to trace after these; no more than these if they are enough. The corners of a
- * launch come first and are its idlest part, so a low active share asks for a wider look. */
-static uint64_t wider_sample(const km_trace *trace, double effort) {
-    double affordable = effort * (double)trace->groups / (double)MAX(trace->steps, 1);
-    if (affordable >= 2 * (double)trace->groups)
-        return (uint64_t)MIN(affordable, 0x1p40);
-    bool idle = active_share(trace) < LEAST_ACTIVE_SHARE && trace->active_items > 0;
-    return idle && trace->groups < MOST_GROUPS_FOR_SHARE && (double)trace->steps < 4 * effort
-               ? 4 * trace->groups
-               : 0;
+/* The whole launch over the part of it that ran. */
+static double magnification(const km_probe *probe, const km_trace *trace) {
+    return (double)km_shape_items(probe->launch->global) /
+           (double)km_shape_items(traced_group(probe)) / (double)MAX(trace->groups, 1);
+}
+
+/* Whether all groups together would write more places than there are, so that some must meet. */
+static bool is_crowded(const km_probe *probe, const km_trace *trace) {
+    for (size_t i = 0; i < probe->launch->allocation_count; i++) {
+        const km_allocation_use *use = &trace->allocations[i];
+        double room = (double)(use->written.to - use->written.from);
+        if (!use->atomic && room > (double)use->written_bytes &&
+            (double)use->written_bytes * magnification(probe, trace) > 1.2 * room)
+            return true;
+    }
+    return false;
+}
+
+/* How many groups to trace after these. The edges of a launch come first and are its idlest part,
+ * so a low active share asks for a wider look, as does a likely race. */
+static double wider_sample(const km_probe *probe, const km_trace *trace, double effort) {
+    double groups = (double)trace->groups, each = (double)MAX(trace->steps, 1) / groups;
+    bool idle = active_share(trace) < LEAST_ACTIVE_SHARE && groups < 8 * FAIR_SAMPLE;
+    if (effort / each >= 2 * groups)
+        return MIN(effort / each, 0x1p40);
+    if (groups < FAIR_SAMPLE && FAIR_SAMPLE * each < 10 * effort)
+        return FAIR_SAMPLE;
+    return (idle || is_crowded(probe, trace)) && groups * each < 2e6 ? 4 * groups : 0;
 }
 
 static km_trace *trace_sample(km_subject *subject, const km_probe *probe, double effort,
                               double patience) {
-    km_trace_options options = {.work_group = probe->launch->work_groups[0],
+    km_trace_options options = {.work_group = traced_group(probe),
                                 .group_limit = 2,
                                 .step_limit = (uint64_t)patience,
                                 .unbounded_buffers = true,
                                 .unbounded_locals = true,
                                 .races = true};
-    uint64_t groups = group_count(probe->launch);
+    uint64_t groups = km_shape_items(probe->launch->global) / km_shape_items(options.work_group);
     for (;;) {
         km_trace *trace = km_subject_trace(subject, probe->variant, probe->launch, &options);
-        uint64_t wider = wider_sample(trace, effort);
-        if (trace->outcome != KM_OK || trace->groups >= groups || wider <= trace->groups)
+        if (trace->outcome != KM_OK || trace->groups >= groups)
             return trace;
+        uint64_t wider = (uint64_t)wider_sample(probe, trace, effort);
+        if (wider <= trace->groups)
+            return trace;
+        /* The first and last groups may be idle ones, which say little about the cost of others. */
+        if (trace->groups < FAIR_SAMPLE && isfinite(effort))
+            wider = MIN(wider, FAIR_SAMPLE);
         subject->tracer->release(trace);
         options.group_limit = wider < groups / 2 ? wider : groups;
-        options.step_limit = (uint64_t)MIN(4 * patience + 32 * effort, 4 * subject->most_steps);
+        options.step_limit = (uint64_t)MIN(8 * patience + 32 * effort, 4 * subject->most_steps);
     }
 }
 
 typedef struct {
     uint64_t constant_bytes, local_bytes;
+    double touched_bytes;
     km_sources constant_sources;
     bool changed;
 } totals;
@@ -121,6 +156,8 @@ static totals size_arguments(km_probe *probe, const km_trace *trace) {
         probe->inputs |= use->address_sources | use->value_sources;
         probe->unused += parameter->accessed && use->touched_bytes == 0;
         sum.changed |= use->changed;
+        sum.touched_bytes += MIN((double)use->touched_bytes * magnification(probe, trace),
+                                 (double)allocation->bytes);
         sum.constant_bytes += parameter->constant ? allocation->bytes : 0;
         sum.constant_sources |= parameter->constant ? use->address_sources : 0;
     }
@@ -130,12 +167,12 @@ static totals size_arguments(km_probe *probe, const km_trace *trace) {
 static void judge(km_probe *probe, const km_trace *trace, const km_subject *subject) {
     totals sum = size_arguments(probe, trace);
     bool made_abnormal = trace->nans || trace->infinities || trace->denormals;
-    probe->whole = trace->groups == group_count(probe->launch);
+    probe->whole = magnification(probe, trace) == 1;
     probe->real = trace->real_operations > 0;
     probe->abnormal_constants = trace->abnormal_operations > 0 && !made_abnormal;
     probe->payload = (double)km_launch_payload(probe->launch);
-    probe->steps =
-        (double)trace->steps / (double)MAX(trace->groups, 1) * (double)group_count(probe->launch);
+    probe->steps = (double)trace->steps * magnification(probe, trace);
+    probe->density = sum.touched_bytes / probe->payload;
     probe->active_share = active_share(trace);
     probe->coverage = (double)trace->blocks_run / (double)MAX(trace->blocks, 1);
     probe->conditions = trace->branch_sources;

@@ -21,6 +21,7 @@ typedef struct {
     bool abnormal_constants; /* such as an infinity that starts a minimum */
     double payload, steps, active_share;
     double coverage; /* the share of the basic blocks that ran */
+    double density;  /* the share of the payload that it touches */
     unsigned unused; /* buffers that the code names and the launch left alone */
 } km_probe;
 
@@ -32,6 +33,8 @@ km_probe *km_probe_run(km_subject *subject, const km_variant *variant, km_launch
 km_probe *km_probe_failure(km_outcome outcome, const char *format, ...) G_GNUC_PRINTF(2, 3);
 void km_probe_fail(km_probe *probe, km_outcome outcome, km_sources suspects, const char *format,
                    ...) G_GNUC_PRINTF(4, 5);
+/* A copy without the launch. */
+km_probe *km_probe_summary(const km_probe *probe);
 void km_probe_free(km_probe *probe);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_probe, km_probe_free)
 

@@ -2,16 +2,20 @@
 
 #include <math.h>
 
-/* Budgets in traced instructions: in all, and after a valid rule with flaws has been found. */
+/* Budgets in traced instructions: in all, and for each unit of a valid rule's badness. */
 #define MOST_EFFORT 1.5e8
-#define POLISH_EFFORT 2e7
+#define POLISH_EFFORT 6e7
 
 /* A rule's badness is below USABLE if it gives cases, and below GOOD if it ends the search. */
 #define GOOD 0.3
 #define FEW_SIZES 2.0
 #define USABLE 3.0
+#define DISTANCE_COST 0.12
 
-enum { MOST_TRIALS = 1500, MOST_CANDIDATES = 100000 };
+/* Keeps a kernel from being made valid by switching its work off. */
+#define LEAST_RELATIVE_COVERAGE 0.6
+
+enum { MOST_ATTEMPTS = 4, MOST_TRIALS = 1500, MOST_CANDIDATES = 100000 };
 
 typedef struct {
     GBytes *rule;
@@ -26,6 +30,8 @@ typedef struct {
     const km_space *space;
     GSequence *queue;
     GHashTable *tried;
+    km_probe *first_failure;
+    double most_coverage; /* of any launch so far, valid or not */
 } search;
 
 typedef struct {
@@ -64,30 +70,28 @@ static double failure_badness(const km_probe *failure) {
     }
 }
 
-static bool uses_ids(const km_signature *signature) {
-    bool used = false;
+static bool is_parallel(const km_signature *signature) {
+    bool parallel = false;
     for (size_t d = 0; d < 3; d++)
-        used |= signature->axes[d].global_id || signature->axes[d].group_id;
-    return used;
+        parallel |= km_axis_is_parallel(&signature->axes[d]);
+    return parallel;
 }
 
 /* What makes a valid rule unlike the launches of a real program. */
 static double flaws(const km_ladder *ladder, const km_probe *top) {
     const km_probe *first = ladder->levels[ladder->start];
-    double payload_growth = log(top->payload / first->payload),
-           work_growth = log(top->steps / first->steps);
-    bool sparse = payload_growth > 1.3 * work_growth;
+    double sparseness = -log2(MAX(top->density, 1e-3)) - 2;
     bool fixed_grid = km_shape_items(top->launch->global) == km_shape_items(first->launch->global);
-    return 0.5 * (1 - MAX(first->coverage, top->coverage)) +
-           (first->unused && top->unused ? 0.3 : 0) + (sparse ? 0.3 : 0) +
-           (fixed_grid && uses_ids(ladder->space->signature) ? 0.4 : 0);
+    return 0.6 * (1 - MAX(first->coverage, top->coverage)) +
+           (first->unused && top->unused ? 0.3 : 0) + CLAMP(0.1 * sparseness, 0, 0.5) +
+           (fixed_grid && is_parallel(ladder->space->signature) ? 0.5 : 0);
 }
 
 static verdict assess_climb(km_ladder *ladder) {
     g_autoptr(GArray) rungs = km_ladder_climb(ladder, NULL);
     unsigned found = 0, top = ladder->start;
     for (unsigned i = 0; i < rungs->len; i++) {
-        found += g_array_index(rungs, km_rung, i).found;
+        found += g_array_index(rungs, km_rung, i).probe != NULL;
         top = MAX(top, g_array_index(rungs, km_rung, i).level);
     }
     const km_probe *highest = ladder->levels[top];
@@ -95,11 +99,11 @@ static verdict assess_climb(km_ladder *ladder) {
     verdict result = {flaws(ladder, highest), km_ladder_excuse(ladder, last), 0};
     bool capped = result.obstacle->outcome == KM_TOO_LARGE &&
                   highest->steps > ladder->subject->most_steps / 16;
-    if (!last->found && !capped)
+    if (!last->probe && !capped)
         result.badness += MIN(log2((double)last->size / highest->payload) / 12, 1);
-    if (last->found || capped)
+    if (last->probe || capped)
         km_probe_fail(result.obstacle, KM_OK, highest->conditions, "valid, with %u sizes", found);
-    if (km_shape_items(highest->launch->global) == 1 && uses_ids(ladder->space->signature)) {
+    if (km_shape_items(highest->launch->global) == 1 && is_parallel(ladder->space->signature)) {
         km_probe_fail(result.obstacle, KM_DEGENERATE, ~(km_sources)0, "it has one work-item");
         result.badness = USABLE + 3;
     } else if (found < 2) {
@@ -115,14 +119,18 @@ static verdict assess_climb(km_ladder *ladder) {
     return result;
 }
 
-static verdict assess(km_ladder *ladder) {
+static verdict assess(search *s, km_ladder *ladder) {
     const km_probe *failure = km_ladder_begin(ladder);
+    km_probe *second = ladder->levels[ladder->start + 1];
+    s->most_coverage = MAX(s->most_coverage, (failure ? failure : second)->coverage);
+    if (!failure && second->coverage < LEAST_RELATIVE_COVERAGE * s->most_coverage) {
+        km_probe_fail(second, KM_DEGENERATE, second->conditions,
+                      "it skips much of the code that other launches run");
+        failure = second;
+    }
     if (!failure)
         return assess_climb(ladder);
-    km_probe *copy = g_memdup2(failure, sizeof *failure);
-    copy->reason = g_strdup(failure->reason);
-    copy->launch = NULL;
-    return (verdict){failure_badness(failure), copy,
+    return (verdict){failure_badness(failure), km_probe_summary(failure),
                      g_str_hash(failure->reason) + (guint)fmod(failure->steps, G_MAXUINT)};
 }
 
@@ -130,14 +138,19 @@ static verdict assess(km_ladder *ladder) {
 static double doubt(const search *s, const km_knob *knob, const km_probe *obstacle) {
     bool suspect = knob->sources & obstacle->suspects,
          steers = knob->sources & obstacle->conditions;
-    bool abnormal = obstacle->outcome == KM_ABNORMAL_VALUES;
+    bool abnormal = obstacle->outcome == KM_ABNORMAL_VALUES || obstacle->outcome == KM_WRONG_OUTPUT;
     bool within_group =
         obstacle->fault.memory == KM_MEMORY_LOCAL || obstacle->fault.kind == KM_FAULT_DIVERGENCE;
     switch (knob->kind) {
     case KM_KNOB_START:
-        return 0.5;
+        return obstacle->outcome == KM_TIMEOUT || obstacle->outcome == KM_TOO_LARGE ||
+                       obstacle->fault.inner
+                   ? -0.5
+                   : 0.75;
     case KM_KNOB_MACRO:
-        return 1;
+        return abnormal                                                      ? 3
+               : obstacle->fault.inner || obstacle->outcome == KM_DEGENERATE ? 0.25
+                                                                             : 1;
     case KM_KNOB_GROUP:
         return abnormal ? 2 : within_group ? -0.5 : 0.5;
     case KM_KNOB_AXIS:
@@ -226,39 +239,58 @@ static void log_trial(const search *s, const km_ladder *ladder, const verdict *r
                    result->obstacle->reason);
 }
 
-km_ladder *km_search(km_subject *subject, const km_space *space, km_probe **failure) {
+/* The best valid rule among those that `effort` pays for, or NULL; and its candidate. */
+static km_ladder *find_best(search *s, double effort, candidate *chosen) {
+    km_subject *subject = s->subject;
+    km_ladder *best = NULL;
+    double least_cost = INFINITY, budget = subject->effort + effort;
+    candidate next;
+    while (subject->effort < budget && g_hash_table_size(s->tried) < MOST_TRIALS &&
+           dequeue(s, &next)) {
+        g_autoptr(km_ladder) ladder =
+            km_ladder_new(subject, s->space, g_bytes_get_data(next.rule, NULL));
+        verdict result = assess(s, ladder);
+        g_autoptr(km_probe) obstacle = result.obstacle;
+        log_trial(s, ladder, &result);
+        /* A change that made no difference leads nowhere that its parent does not. */
+        if (result.mark != next.parent_mark && result.badness >= GOOD &&
+            obstacle->outcome != KM_BUILD_FAILED)
+            expand(s, &next, &result);
+        double cost = result.badness + DISTANCE_COST * next.distance;
+        if (result.badness < USABLE && cost < least_cost) {
+            least_cost = cost;
+            *chosen = next;
+            km_ladder_free(best);
+            best = g_steal_pointer(&ladder);
+            if (result.badness < FEW_SIZES)
+                budget =
+                    MIN(budget, subject->effort + POLISH_EFFORT * MAX(result.badness - GOOD, 0));
+        }
+        if (!s->first_failure)
+            s->first_failure = g_steal_pointer(&obstacle);
+    }
+    return best;
+}
+
+km_probe *km_search(km_subject *subject, const km_space *space, km_rule_user use, void *data) {
     g_autoptr(GSequence) queue = g_sequence_new(candidate_free);
     g_autoptr(GHashTable) tried =
         g_hash_table_new_full(g_bytes_hash, g_bytes_equal, (GDestroyNotify)g_bytes_unref, NULL);
-    search s = {subject, space, queue, tried};
+    search s = {.subject = subject, .space = space, .queue = queue, .tried = tried};
     g_autofree uint8_t *first_guess = g_malloc0(space->knobs->len);
     enqueue(&s, &(candidate){.distance = -0.5}, &(verdict){0}, first_guess, 0);
-
-    km_ladder *best = NULL;
-    double least_badness = USABLE, budget = subject->effort + MOST_EFFORT;
-    candidate next;
-    while (least_badness >= GOOD && subject->effort < budget &&
-           g_hash_table_size(tried) < MOST_TRIALS && dequeue(&s, &next)) {
-        g_autoptr(km_ladder) ladder =
-            km_ladder_new(subject, space, g_bytes_get_data(next.rule, NULL));
-        verdict result = assess(ladder);
-        g_autoptr(km_probe) obstacle = result.obstacle;
-        log_trial(&s, ladder, &result);
-        /* A change that made no difference leads nowhere that its parent does not. */
-        if (result.mark != next.parent_mark && obstacle->outcome != KM_BUILD_FAILED)
-            expand(&s, &next, &result);
-        double badness = result.badness + (best && result.badness < FEW_SIZES ? 0.1 : 0);
-        if (badness < least_badness) {
-            least_badness = result.badness;
-            km_ladder_free(best);
-            best = g_steal_pointer(&ladder);
-            budget =
-                least_badness < FEW_SIZES ? MIN(budget, subject->effort + POLISH_EFFORT) : budget;
-        }
-        if (!*failure)
-            *failure = g_steal_pointer(&obstacle);
+    for (unsigned attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        candidate chosen;
+        g_autoptr(km_ladder) best = find_best(&s, attempt ? MOST_EFFORT / 4 : MOST_EFFORT, &chosen);
+        if (!best && attempt == 0)
+            return s.first_failure;
+        g_autoptr(km_probe) objection = best ? use(best, data) : NULL;
+        if (!objection)
+            break;
+        /* The rules near this one were ranked by how valid it seemed. */
+        g_sequence_remove_range(g_sequence_get_begin_iter(queue), g_sequence_get_end_iter(queue));
+        expand(&s, &chosen, &(verdict){USABLE, objection, 0});
     }
-    if (best)
-        g_clear_pointer(failure, km_probe_free);
-    return best;
+    km_probe_free(s.first_failure);
+    return NULL;
 }

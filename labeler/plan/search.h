@@ -4,7 +4,11 @@
 
 #include "labeler/plan/ladder.h"
 
-/* The ladder of the best rule; or NULL, and in `failure` why the likeliest rule failed. */
-km_ladder *km_search(km_subject *subject, const km_space *space, km_probe **failure);
+/* Puts a rule to use. Returns NULL to end the search, or what went wrong, to go on from there. */
+typedef km_probe *(*km_rule_user)(km_ladder *ladder, void *data);
+
+/* Hands the best rule that it finds to `use`, and a few more if `use` objects. Returns why the
+ * likeliest rule failed if there was none to hand over, and else NULL. */
+km_probe *km_search(km_subject *subject, const km_space *space, km_rule_user use, void *data);
 
 #endif
