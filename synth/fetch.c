@@ -58,6 +58,23 @@ void km_fetch_fields(km_draft *draft, G_GNUC_UNUSED double work) {
     }
 }
 
+void km_fetch_struct(km_draft *draft, G_GNUC_UNUSED double work) {
+    const char *type = km_name(draft, "Record Node Cell Sample");
+    const char *records = km_input_of(draft, type, "records nodes cells");
+    GString *types = draft->parts[KM_PART_HELPERS];
+    g_string_append(types, "typedef struct {\n");
+    for (unsigned left = KM_PICK(draft, 2, 3, 4, 6), i = 0; i < left; i++) {
+        const char *member = km_name(draft, draft->theme->variables);
+        g_string_append_printf(types, "    %s %s;\n", draft->type, member);
+        if (i > 1 && km_chance(draft, 30))
+            continue;
+        km_line(draft, "const %s %s = %s[%s].%s;", draft->type, member, records, draft->grid.index,
+                member);
+        km_offer(draft, km_datum(member, true));
+    }
+    g_string_append_printf(types, "} %s;\n\n", type);
+}
+
 void km_fetch_broadcast(km_draft *draft, G_GNUC_UNUSED double work) {
     const km_grid *grid = &draft->grid;
     const char *place = grid->dimensions > 1 ? grid->at[km_below(draft, grid->dimensions)]

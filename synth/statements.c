@@ -289,6 +289,31 @@ static void write_search(km_draft *draft) {
     km_keep(draft, result);
 }
 
+/* Sorts some terms in a private array, without a branch, and takes the middle one. */
+static void write_median(km_draft *draft, double work) {
+    unsigned count = KM_PICK(draft, 5, 7, 9), mark = draft->scope->len;
+    const char *length = km_define(draft, "CANDIDATES", count);
+    const char *array = km_name(draft, "ranked sorted");
+    km_line(draft, "%s %s[%s];", draft->type, array, length);
+    const char *k = km_count_to(draft, "k t s m", length);
+    offer_phase(draft, k, length);
+    km_compute(draft, work / count);
+    km_value term = km_conclude(draft, mark);
+    km_line(draft, "%s[%s] = %s;", array, k, term.text);
+    km_line(draft, "}");
+    const char *sweep = km_count_to(draft, "sweep", km_text_of(draft, "%s - 1", length));
+    k = km_count_to(draft, "pos", km_text_of(draft, "%s - 1 - %s", length, sweep));
+    km_value first = km_renamed(term, km_text_of(draft, "%s[%s]", array, k));
+    km_value second = km_renamed(term, km_text_of(draft, "%s[%s + 1]", array, k));
+    km_line(draft, "const %s lower = %s;", draft->type, km_smaller(draft, first, second).text);
+    km_line(draft, "%s = %s;", second.text, km_larger(draft, first, second).text);
+    km_line(draft, "%s = lower;", first.text);
+    km_line(draft, "}");
+    km_line(draft, "}");
+    term.text = km_text_of(draft, "%s[%s / 2]", array, length);
+    km_let(draft, "median middle", km_either(term, term));
+}
+
 void km_iterate(km_draft *draft, double work, bool uneven) {
     double each = fmax(km_between(draft, 1, 4) * STATEMENT_COST, work / MOST_TURNS);
     unsigned count = (unsigned)fmax(work / (each + STATEMENT_COST), 3);
@@ -323,6 +348,8 @@ static void write_statement(km_draft *draft, double work) {
         write_call(draft, fmax(work, 2.5 * STATEMENT_COST));
     else if (roll < 26 && decides)
         write_branch(draft, work);
+    else if (roll < 38 && work >= LOOP_WORK && work < 4 * LOOP_WORK && draft->indent == 1)
+        write_median(draft, work / 2);
     else if (work >= LOOP_WORK && nests)
         km_iterate(draft, work, km_chance(draft, 25));
     else if (roll < 29 && decides)
