@@ -6,6 +6,7 @@
 /* clang-format off */
 #define EXPORTERS(X) \
     X(csv) \
+    X(croissant) \
     X(oclgrind) \
     X(devmap) \
     X(cldrive) \
