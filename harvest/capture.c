@@ -6,6 +6,8 @@
 #include "harvest/capture_rows.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <glib-unix.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -175,6 +177,31 @@ static bool store_spool(const char *spool, const km_capture_options *options, km
     return stored && km_writer_finish(writer, error);
 }
 
+/* The spool is large and private, so a second process removes it, even if this one is killed. It
+ * starts when the returned descriptor is closed. */
+static int start_cleaner(const char *spool, pid_t *cleaner, GError **error) {
+    int ends[2];
+    if (!g_unix_open_pipe(ends, FD_CLOEXEC, error))
+        return -1;
+    *cleaner = fork();
+    if (*cleaner == 0) {
+        setsid();
+        close(ends[1]);
+        char nothing;
+        while (read(ends[0], &nothing, 1) < 0 && errno == EINTR)
+            continue;
+        km_remove_tree(spool);
+        _exit(0);
+    }
+    if (*cleaner < 0)
+        km_fail_errno(error, "cannot start a child process");
+    close(ends[0]);
+    if (*cleaner > 0)
+        return ends[1];
+    close(ends[1]);
+    return -1;
+}
+
 bool km_capture(const char *path, const km_capture_options *options, km_capture_summary *summary,
                 GError **error) {
     *summary = (km_capture_summary){0};
@@ -187,8 +214,15 @@ bool km_capture(const char *path, const km_capture_options *options, km_capture_
     if (!folder)
         return false;
     g_autofree char *spool = g_canonicalize_filename(folder, NULL);
+    pid_t cleaner = 0;
+    int lifeline = start_cleaner(spool, &cleaner, error);
+    if (lifeline < 0) {
+        rmdir(spool);
+        return false;
+    }
     bool ok = run_program(spool, options, &summary->wait_status, error) &&
               store_spool(spool, options, writer, summary, error);
-    km_remove_tree(spool);
+    close(lifeline);
+    waitpid(cleaner, NULL, 0);
     return ok;
 }

@@ -75,18 +75,29 @@ static cl_program create_built_in(cl_context context, cl_uint count, const cl_de
 
 typedef void (*build_callback)(cl_program program, void *data);
 
+/* A program that has kernels refuses another build, and stays as it was. */
+static cl_int keep_if_refused(cl_int status, cl_program program, const char *units) {
+    if (status == CL_INVALID_OPERATION)
+        remember(program, is_from_source(program), g_strdup(units));
+    return status;
+}
+
 static cl_int build(cl_program program, cl_uint count, const cl_device_id *devices,
                     const char *options, build_callback notify, void *data) {
+    g_autofree char *earlier = km_program_units(program);
     note_compilation(program, options, 0, NULL, NULL);
-    return km_next->clBuildProgram(program, count, devices, options, notify, data);
+    cl_int status = km_next->clBuildProgram(program, count, devices, options, notify, data);
+    return keep_if_refused(status, program, earlier);
 }
 
 static cl_int compile(cl_program program, cl_uint count, const cl_device_id *devices,
                       const char *options, cl_uint header_count, const cl_program *headers,
                       const char **names, build_callback notify, void *data) {
+    g_autofree char *earlier = km_program_units(program);
     note_compilation(program, options, header_count, headers, names);
-    return km_next->clCompileProgram(program, count, devices, options, header_count, headers, names,
-                                     notify, data);
+    cl_int status = km_next->clCompileProgram(program, count, devices, options, header_count,
+                                              headers, names, notify, data);
+    return keep_if_refused(status, program, earlier);
 }
 
 /* NULL unless every input's source is known. */

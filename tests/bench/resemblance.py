@@ -53,8 +53,10 @@ def plan_alike(program: Path, path: Path, captured: list[dict[str, Any]]) -> Non
     kernels = defaultdict(set)
     for case in captured:
         kernels[case["size"]].add(case["kernel"])
+    # The planner's usual cap on work would leave the heavier captured cases without a pair.
+    cap = max([1e8] + [2 * case["steps"] for case in captured if case["steps"] > 0])
     for size, ids in kernels.items():
-        run(program, "plan", path, "--sizes", size, "--kernels", ",".join(ids))
+        run(program, "plan", path, "--sizes", size, "--kernels", ",".join(ids), "--max-steps", cap)
 
 
 def label(program: Path, path: Path, work_groups: str) -> dict[str, Verdict]:

@@ -128,6 +128,7 @@ def test_only_floats_get_a_tolerance_and_appends_any_order(arguments):
 def test_generated_headers_and_linked_programs(capture):
     captured = capture("programs")
     assert sorted(captured.entries.values()) == ["linked", "stepped", "stepped"]
+    assert not [row for row in captured.table("kernels") if "kernelmill-capture" in row["source"]]
     captured.assert_replays(3)
 
 
@@ -200,6 +201,11 @@ def test_a_captured_kernel_is_the_harvested_one(kernelmill, capture, tmp_path):
     kernelmill("harvest", source, "-o", tmp_path / "harvested.h5")
     harvested = read_table(tmp_path / "harvested.h5", "kernels")
     assert [row["id"] for row in harvested] == list(captured.entries)
+
+
+def test_the_spool_goes_even_if_kernelmill_is_killed(kernelmill, tmp_path):
+    script = 'test -f "$KERNELMILL_CAPTURE_SPOOL/ledger" && kill -KILL $PPID'
+    Captured(kernelmill, tmp_path, ["sh", "-c", script], status=-9)
 
 
 def test_a_program_without_opencl(kernelmill, tmp_path):
