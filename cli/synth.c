@@ -1,12 +1,12 @@
-#include "synth/synth.h"
+#include "api/synthesize.h"
 #include "cli/command.h"
 
 #include <stdio.h>
 
-enum { MOST_KERNELS = 10000000 };
+enum { MOST_KERNELS = 10000000, DEFAULT_TRIES = 200, MOST_TRIES = 100000 };
 
-static char *output, *family_names;
-static gint64 count, seed;
+static char *output, *family_names, *like, *unlike;
+static gint64 count, seed, tries = DEFAULT_TRIES;
 static gboolean as_json;
 
 static const GOptionEntry options[] = {
@@ -14,6 +14,12 @@ static const GOptionEntry options[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The dataset to create or add to", "FILE"},
     {"seed", 0, 0, G_OPTION_ARG_INT64, &seed, "The random seed (default: 0)", "S"},
     {"family", 0, 0, G_OPTION_ARG_STRING, &family_names, "Make only these families", "F,.."},
+    {"like", 0, 0, G_OPTION_ARG_FILENAME, &like, "Search for neighbours of this dataset's kernels",
+     "FILE"},
+    {"unlike", 0, 0, G_OPTION_ARG_FILENAME, &unlike, "Search for what this dataset covers worst",
+     "FILE"},
+    {"tries", 0, 0, G_OPTION_ARG_INT64, &tries,
+     "Candidates for each kernel of a search (default: 200)", "N"},
     {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print the count as JSON", NULL},
     G_OPTION_ENTRY_NULL};
 
@@ -24,15 +30,21 @@ static bool run(G_GNUC_UNUSED char **operands, GError **error) {
         return km_fail_usage(error, "give -n a number of kernels from 1 to %d", MOST_KERNELS);
     if (seed < 0)
         return km_fail_usage(error, "the seed must not be negative");
+    if (like && unlike)
+        return km_fail_usage(error, "give --like or --unlike, not both");
+    if (tries < 1 || tries > MOST_TRIES)
+        return km_fail_usage(error, "give --tries a number from 1 to %d", MOST_TRIES);
     km_synth_request request = {output, (uint64_t)seed, (uint64_t)count, 0, &km_terminal};
     if (family_names && !km_families_parse(family_names, &request.families, error))
         return false;
-    if (!km_synth(&request, error))
+    km_search_request search = {request, like ? like : unlike, unlike != NULL, (size_t)tries};
+    size_t made = (size_t)count;
+    if (!(search.dataset ? km_synth_search(&search, &made, error) : km_synth(&request, error)))
         return false;
     if (as_json)
-        km_print_json(json_pack("{sI}", "kernels", (json_int_t)count));
+        km_print_json(json_pack("{sI}", "kernels", (json_int_t)made));
     else
-        printf("%" G_GINT64_FORMAT " kernels.\n", count);
+        printf("%zu kernels.\n", made);
     return true;
 }
 

@@ -160,6 +160,18 @@ static void write_results(km_draft *draft, const stage *sink) {
     sink->sink(draft, result);
 }
 
+static km_generated finish(km_draft *draft, const stage *chief, const stage *fetch,
+                           const stage *sink) {
+    write_results(draft, sink);
+    km_grid_close(draft);
+    const char *verb = km_word(draft, chief->verbs);
+    char *entry = g_strdup_printf("%s_%s", verb, km_word(draft, draft->theme->subjects));
+    const char *comment =
+        km_text_of(draft, "Works on %s, and %s.", fetch->description, sink->description);
+    return (km_generated){entry, km_draft_source(draft, comment, entry),
+                          km_family_names[chief->family]};
+}
+
 km_generated km_generate(uint64_t seed, uint64_t index, unsigned families) {
     g_auto(km_draft) draft;
     km_draft_init(&draft, km_mix(km_mix(seed + 1) + index));
@@ -179,15 +191,52 @@ km_generated km_generate(uint64_t seed, uint64_t index, unsigned families) {
     if (chief->family == ITERATIVE)
         km_iterate(&draft, work, km_chance(&draft, 70));
     km_compute(&draft, chief->family == ITERATIVE ? 12 : work * (1 - in_fetch));
-    write_results(&draft, sink);
-    km_grid_close(&draft);
+    return finish(&draft, chief, fetch, sink);
+}
 
-    const char *verb = km_word(&draft, chief->verbs);
-    char *entry = g_strdup_printf("%s_%s", verb, km_word(&draft, draft.theme->subjects));
-    const char *comment =
-        km_text_of(&draft, "Works on %s, and %s.", fetch->description, sink->description);
-    return (km_generated){entry, km_draft_source(&draft, comment, entry),
-                          km_family_names[chief->family]};
+/* Makes the draft draw from one gene's stream. */
+static km_draft *express(km_draft *draft, const km_genome *genome, unsigned gene) {
+    draft->state = genome->genes[gene];
+    return draft;
+}
+
+static void write_part(km_draft *draft) {
+    double work = exp2(km_between(draft, 0, 6));
+    switch (km_below(draft, 8)) {
+    case 0:
+    case 1:
+    case 2:
+        choose_extra(draft, false)->fetch(draft, work);
+        break;
+    case 3:
+        km_sink_store(draft, km_settle(draft, km_expression(draft, km_below(draft, 2))));
+        break;
+    case 4:
+        km_let(draft, NULL, km_expression(draft, 1));
+        break;
+    default:
+        km_compute(draft, work);
+    }
+}
+
+km_generated km_generate_from(const km_genome *genome, unsigned families) {
+    g_auto(km_draft) draft;
+    km_draft_init(&draft, 0);
+    const stage *chief = choose_main(express(&draft, genome, KM_GENE_MAIN), families);
+    choose_grid(express(&draft, genome, KM_GENE_GRID), chief);
+    choose_element(express(&draft, genome, KM_GENE_ELEMENT), chief);
+    const stage *sink =
+        chief->sink ? chief : choose_extra(express(&draft, genome, KM_GENE_SINK), true);
+    km_grid_open(express(&draft, genome, KM_GENE_OPENING), sink->sink == km_sink_running);
+    express(&draft, genome, KM_GENE_FETCH);
+    const stage *fetch = chief->fetch ? chief : choose_extra(&draft, false);
+    fetch->fetch(&draft, exp2(km_between(&draft, 0, 8)));
+    if (chief->family == ITERATIVE)
+        km_iterate(&draft, exp2(km_between(&draft, 5, 8)), true);
+    for (unsigned gene = KM_GENE_PARTS; gene < KM_GENE_COUNT; gene++)
+        if (genome->genes[gene])
+            write_part(express(&draft, genome, gene));
+    return finish(express(&draft, genome, KM_GENE_RESULT), chief, fetch, sink);
 }
 
 void km_generated_clear(km_generated *kernel) {

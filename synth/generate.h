@@ -14,6 +14,27 @@ typedef struct {
 
 /* The kernel depends on these three numbers and nothing else. */
 km_generated km_generate(uint64_t seed, uint64_t index, unsigned families);
+
+/* Each gene seeds one choice or one part of a kernel, so that a change to it leaves the rest much
+ * as it was. A part whose gene is 0 is left out. */
+enum {
+    KM_GENE_MAIN,
+    KM_GENE_GRID,
+    KM_GENE_ELEMENT,
+    KM_GENE_SINK,
+    KM_GENE_OPENING,
+    KM_GENE_FETCH,
+    KM_GENE_RESULT,
+    KM_GENE_PARTS,
+    KM_GENE_COUNT = KM_GENE_PARTS + 24
+};
+
+typedef struct {
+    uint64_t genes[KM_GENE_COUNT];
+} km_genome;
+
+km_generated km_generate_from(const km_genome *genome, unsigned families);
+
 void km_generated_clear(km_generated *kernel);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(km_generated, km_generated_clear)
 

@@ -19,12 +19,13 @@ bool km_families_parse(const char *names, unsigned *families, GError **error) {
     return *families || km_fail_usage(error, "name at least one family");
 }
 
-km_build km_synth_rows(km_batch *into, const km_generated *made) {
+km_build km_synth_rows(km_batch *into, const km_generated *made, km_id parent) {
     km_kernel kernel = {
         .kind = KM_KIND_OPENCL, .entry = made->entry, .source = made->source, .outcome = KM_OK};
     kernel.id = km_kernel_id(&kernel);
     g_autofree char *program = g_strdup_printf("%s-%.12s", made->family, km_hex(kernel.id).text);
     km_origin origin = {.kernel = kernel.id,
+                        .parent = parent,
                         .suite = "synth",
                         .program = program,
                         .name = made->entry,
@@ -48,11 +49,11 @@ bool km_synth(const km_synth_request *request, GError **error) {
     for (uint64_t i = 0; i < request->count; i++) {
         g_auto(km_generated) made = km_generate(request->seed, i, request->families);
         g_autoptr(km_batch) rows = km_batch_new();
-        km_synth_rows(rows, &made);
+        km_synth_rows(rows, &made, (km_id){0});
         km_writer_add_batch(writer, rows);
         if (!km_writer_checkpoint(writer, error))
             return false;
-        km_progress_step(request->progress, "Generating", i + 1, request->count);
+        km_progress_step(request->progress, "generating", i + 1, request->count);
     }
     return km_writer_finish(writer, error);
 }

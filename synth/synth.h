@@ -16,8 +16,9 @@ typedef struct {
 /* Reads names that are separated by commas. */
 bool km_families_parse(const char *names, unsigned *families, GError **error);
 
-/* Adds the rows of a kernel, and returns its build. */
-km_build km_synth_rows(km_batch *into, const km_generated *made);
+/* Adds the rows of a kernel, and returns its build. `parent` is what it was made to resemble, if
+ * anything. */
+km_build km_synth_rows(km_batch *into, const km_generated *made, km_id parent);
 
 bool km_synth(const km_synth_request *request, GError **error);
 
