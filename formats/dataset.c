@@ -82,7 +82,7 @@ km_dataset *km_dataset_open(const char *path, GError **error) {
     return g_steal_pointer(&dataset);
 }
 
-bool km_dataset_owns(const km_dataset *dataset, const char *path) {
+static bool is_own_path(const km_dataset *dataset, const char *path) {
     g_autofree char *real = km_resolve_links(path), *parent = g_path_get_dirname(real);
     g_autofree char *parts = km_parts_folder(dataset->file);
     return strcmp(real, dataset->file) == 0 || strcmp(real, parts) == 0 ||
@@ -90,7 +90,7 @@ bool km_dataset_owns(const km_dataset *dataset, const char *path) {
 }
 
 bool km_dataset_check_output(const km_dataset *dataset, const char *path, GError **error) {
-    if (km_dataset_owns(dataset, path))
+    if (is_own_path(dataset, path))
         return km_fail(error, "%s is the dataset itself; name another output", path);
     g_autoptr(km_source) other =
         g_file_test(path, G_FILE_TEST_IS_REGULAR)

@@ -13,8 +13,6 @@ km_dataset *km_dataset_open(const char *path, GError **error);
 void km_dataset_close(km_dataset *dataset);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_dataset, km_dataset_close)
 
-bool km_dataset_owns(const km_dataset *dataset, const char *path);
-
 /* Refuses an output that would overwrite this dataset or another, or land among its parts. */
 bool km_dataset_check_output(const km_dataset *dataset, const char *path, GError **error);
 

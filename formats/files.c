@@ -67,9 +67,8 @@ bool km_file_write(const char *path, km_stream_writer write, void *data, GError 
     FILE *stream = direct ? fopen(path, "we") : fopen(draft, "wxe");
     if (stream && exists && !direct)
         km_file_imitate(fileno(stream), &old);
-    bool written =
-        fill(stream, path, write, data, error) &&
-        (direct || km_file_publish(fileno(stream), draft, real, error));
+    bool written = fill(stream, path, write, data, error) &&
+                   (direct || km_file_publish(fileno(stream), draft, real, error));
     if (stream)
         (void)fclose(stream);
     if (stream && !written && !direct)

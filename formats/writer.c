@@ -131,6 +131,7 @@ bool km_writer_finish(km_writer *writer, GError **error) {
     if (km_fold_parts(writer->path, NULL, false, error))
         return true;
     if (writer->parts)
-        g_prefix_error(error, "the new rows are safe in %s.parts, but folding them in failed: ", writer->path);
+        g_prefix_error(
+            error, "the new rows are safe in %s.parts, but folding them in failed: ", writer->path);
     return false;
 }
