@@ -4,8 +4,8 @@
 #include "formats/provenance.h"
 #include "formats/store/fold.h"
 #include "formats/store/sink.h"
+#include "formats/writer.h"
 
-#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -44,8 +44,10 @@ bool km_merge(const char *const *inputs, const char *output, bool slim, GError *
     bool exists = access(output, F_OK) == 0;
     if (exists && slim)
         return km_fail(error, "%s exists and would lose its samples; name a new file", output);
-    if (exists && access(output, W_OK) != 0)
-        return km_fail_errno(error, "cannot write %s", output);
+    /* Only for the checks that any file gets before it is added to. */
+    g_autoptr(km_writer) writer = exists ? km_writer_open(output, error) : NULL;
+    if (exists && !writer)
+        return false;
     g_autoptr(km_dataset) all = km_dataset_new(output);
     for (const char *const *input = inputs; *input; input++)
         if (!add_input(all, *input, error))

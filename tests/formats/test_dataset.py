@@ -140,6 +140,10 @@ def test_slim_drops_only_what_is_raw_or_cached(kernelmill, tmp_path):
     assert column(slim, "measurements", "time_s") == [row["time_s"] for row in rows]
     assert "time_samples" not in read_table(slim, "measurements")[0]
     assert column(slim, "representations", "version") == [0]
+    cached = write_dataset(tmp_path / "cached.h5", representations=features[:1])
+    kernelmill("merge", cached, "-o", tmp_path / "none.h5", "--slim")
+    assert read_table(tmp_path / "none.h5", "representations") == []
+    kernelmill("merge", tmp_path / "none.h5", "-o", slim)
     assert "would lose" in kernelmill("merge", slim, "-o", full, "--slim", status=1).stderr
 
 
@@ -162,6 +166,22 @@ def shorten_a_column(path):
     with h5py.File(path, "r+") as file:
         del file["kernels/outcome"]
         file["kernels/outcome"] = [1]
+
+
+def damage_a_chunk(path):
+    with h5py.File(path) as file:
+        chunk = file["measurements/reason/data"].id.get_chunk_info(0)
+    with path.open("r+b") as raw:
+        raw.seek(chunk.byte_offset + chunk.size - 4)
+        raw.write(bytes(4))
+
+
+def test_nothing_is_added_to_a_damaged_file(kernelmill, merged, tmp_path):
+    damage_a_chunk(merged)
+    before = merged.read_bytes()
+    other = write_dataset(tmp_path / "other.h5", kernels=kernels("z"))
+    assert "/measurements/reason" in kernelmill("merge", other, "-o", merged, status=1).stderr
+    assert merged.read_bytes() == before
 
 
 @pytest.mark.parametrize(
