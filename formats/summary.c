@@ -53,10 +53,11 @@ static void count_outcome(census *all, stage step, kernel_state *kernel, km_outc
     outcome_tally *counted = &all->outcomes[step][outcome];
     counted->outcome = outcome;
     counted->count++;
-    if (outcome == KM_OK)
+    /* An ok row may carry a warning, which is counted as a reason. */
+    if (outcome == KM_OK && !*reason)
         return;
     g_autofree char *line = g_strndup(reason, strcspn(reason, "\n"));
-    if (kernel && !kernel->failures[step].reason) {
+    if (outcome != KM_OK && kernel && !kernel->failures[step].reason) {
         kernel->failures[step].outcome = outcome;
         kernel->failures[step].reason = g_string_chunk_insert_const(all->text, line);
     }

@@ -66,7 +66,7 @@ def dataset(tmp_path):
         **HARDWARE,
         kernels=[
             kernel("add", source="kernel void add(int n) {}\x1b[2J"),
-            kernel("scan"),
+            kernel("scan", reason="a warning"),
             kernel("racy"),
             kernel("bad", "build-failed", reason="no such type\nline 2"),
         ],
@@ -111,6 +111,7 @@ def test_info_counts(kernelmill, dataset):
         ("card", "gpu", 0),
         ("remote", "cpu", None),
     ]
+    assert info["stages"]["harvest"][0]["reasons"] == [{"reason": "a warning", "count": 1}]
     assert info["stages"]["plan"] == [
         {"outcome": "race", "count": 2, "reasons": [{"reason": "on out", "count": 2}]}
     ]
