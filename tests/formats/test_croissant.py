@@ -1,0 +1,60 @@
+"""Croissant metadata, against the files that it describes."""
+
+import csv
+import hashlib
+import json
+import shutil
+import subprocess
+
+import pytest
+
+
+@pytest.fixture
+def folder(kernelmill, tmp_path):
+    kernelmill("synth", "-n", 2, "-o", tmp_path / "data.h5")
+    kernelmill("export", tmp_path / "data.h5", "--format", "croissant", "-o", tmp_path)
+    return tmp_path
+
+
+def test_files_and_columns_are_described(folder):
+    metadata = json.loads((folder / "croissant.json").read_text())
+    assert metadata["license"] == ["MIT"]
+    hashes = {file["contentUrl"]: file["sha256"] for file in metadata["distribution"]}
+    assert hashes == {
+        name: hashlib.sha256((folder / name).read_bytes()).hexdigest()
+        for name in ("data.h5", "measurements.csv")
+    }
+    header = next(csv.reader((folder / "measurements.csv").read_text().splitlines()))
+    fields = {field["name"]: field for field in metadata["recordSet"][0]["field"]}
+    assert list(fields) == header
+    assert all(field["description"] for field in fields.values())
+    types = [fields[name]["dataType"] for name in ("device", "best", "time_s")]
+    assert types == ["sc:Text", "sc:Integer", "sc:Float"]
+
+
+def test_a_second_export_keeps_the_publishers_words(kernelmill, folder):
+    path = folder / "croissant.json"
+    first = json.loads(path.read_text())
+    path.write_text(json.dumps({**first, "name": "mine", "version": "1.0.0"}))
+    kernelmill("synth", "-n", 3, "-o", folder / "data.h5")
+    kernelmill("export", folder / "data.h5", "--format", "croissant", "-o", folder)
+    second = json.loads(path.read_text())
+    assert (second["name"], second["version"]) == ("mine", "1.0.0")
+    assert second["distribution"][0]["sha256"] != first["distribution"][0]["sha256"]
+
+    path.write_text("{ half written")
+    kernelmill("export", folder / "data.h5", "--format", "croissant", "-o", folder, status=1)
+    assert path.read_text() == "{ half written"
+
+
+@pytest.mark.skipif(not shutil.which("mlcroissant"), reason="mlcroissant is not installed")
+def test_mlcroissant_accepts_it(folder):
+    subprocess.run(["mlcroissant", "validate", "--jsonld", folder / "croissant.json"], check=True)
+
+
+def test_rows_outside_the_file_are_refused(kernelmill, folder):
+    kernelmill("synth", "-n", 1, "--seed", 1, "-o", folder / "more.h5")
+    (folder / "data.h5.parts").mkdir()
+    (folder / "more.h5").rename(folder / "data.h5.parts" / "more.h5")
+    done = kernelmill("export", folder / "data.h5", "-f", "croissant", "-o", folder, status=1)
+    assert "merge" in done.stderr
