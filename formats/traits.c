@@ -140,12 +140,13 @@ void km_traits_add_text(km_batch *batch, const km_kernel *kernel) {
 char *km_without_variant(const char *name) {
     static GRegex *variant;
     if (!variant)
-        variant = g_regex_new("(?i:[_-](?:cpu|gpu|opt|optimi[sz]ed|naive|base|fast|slow|simple|"
-                              "nvidia|amd|intel|sp|dp|float|double|single|scalar|vector|vec\\d*|"
-                              "v\\d+|old|new|kernels?))(?=$|[_-])|"
-                              "(?<=[a-z0-9])(?:CPU|GPU|Cpu|Gpu|Opt|Naive|Fast|DP|Kernels?)$|"
-                              "^(?i:cpu|gpu)_",
-                              G_REGEX_RAW, 0, NULL);
+        variant =
+            g_regex_new("(?i:[_-](?:cpu|gpu|opt|optimi[sz]ed|naive|base|fast|slow|simple|"
+                        "nvidia|amd|intel|sp|dp|float|double|single|scalar|vector|vec\\d*|"
+                        "v\\d+|old|new|kernels?))(?=$|[_-])|"
+                        "(?<=[a-z0-9])(?:MultiGPU|CPU|GPU|Cpu|Gpu|Opt|Naive|Fast|DP|Kernels?)$|"
+                        "^(?i:cpu|gpu)_",
+                        G_REGEX_RAW, 0, NULL);
     return g_regex_replace_literal(variant, name, -1, 0, "", 0, NULL);
 }
 

@@ -133,8 +133,23 @@ static GPtrArray *folders_to_search(const km_scope *scope) {
     return folders;
 }
 
+static bool supply_piece(const GArray *pieces, const km_text *own, const char *name,
+                         GPtrArray *supplies) {
+    for (guint i = 0; pieces && i < pieces->len; i++) {
+        const km_text *piece = &g_array_index(pieces, km_text, i);
+        g_autoptr(km_unit) unit = km_unit_new(&(km_unit_input){.text = piece});
+        if (piece != own && km_unit_defines(unit, name)) {
+            km_supplies_add(supplies, name, NULL, "file")->text = piece;
+            return true;
+        }
+    }
+    return false;
+}
+
 bool km_clues_supply_definition(km_clues *clues, const km_scope *scope, const km_text *own,
                                 const char *name, GPtrArray *supplies) {
+    if (supply_piece(scope->pieces, own, name, supplies))
+        return true;
     g_autoptr(GPtrArray) folders = folders_to_search(scope);
     for (guint i = 0; i < folders->len; i++) {
         const GPtrArray *files =

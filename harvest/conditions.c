@@ -14,7 +14,10 @@ static const struct {
     {"1", "__ENDIAN_LITTLE__ __IMAGE_SUPPORT__ cl_khr_fp64 cl_khr_byte_addressable_store "
           "cl_khr_global_int32_base_atomics cl_khr_global_int32_extended_atomics "
           "cl_khr_local_int32_base_atomics cl_khr_local_int32_extended_atomics "
-          "M_PI_F M_E_F FLT_MAX FLT_MIN FLT_EPSILON MAXFLOAT INFINITY NAN"},
+          "cl_khr_int64_base_atomics cl_khr_int64_extended_atomics"},
+    {"1", "M_PI M_PI_2 M_PI_4 M_1_PI M_2_PI M_2_SQRTPI M_E M_LN2 M_LN10 M_LOG2E M_LOG10E M_SQRT2 "
+          "M_SQRT1_2 M_PI_F M_E_F FLT_MAX FLT_MIN FLT_EPSILON DBL_MAX DBL_MIN DBL_EPSILON MAXFLOAT "
+          "HUGE_VAL HUGE_VALF INFINITY NAN"},
     {"2147483647", "INT_MAX"},
     {"4294967295U", "UINT_MAX"},
     {"8", "CHAR_BIT"},
@@ -54,7 +57,8 @@ static bool is_defined(km_unit *unit, const char *name, km_verdict *verdict) {
         note_supply(unit, macro->owner, verdict);
     if (macro || predefined_value(name))
         return true;
-    verdict->from_outside |= note_selector(unit, name) != NULL;
+    note_selector(unit, name);
+    verdict->from_outside = true;
     return false;
 }
 
@@ -96,7 +100,7 @@ static void answer_names(km_unit *unit, km_token *tokens, size_t count, km_verdi
         km_selector *selector = value ? NULL : note_selector(unit, tokens[i].text);
         if (value)
             tokens[i] = (km_token){.text = value, .kind = KM_TOKEN_NUMBER};
-        verdict->from_outside |= selector != NULL;
+        verdict->from_outside |= !value;
         if (selector && i + 2 < count)
             note_value(selector, &tokens[i + 1], &tokens[i + 2]);
         if (selector && i >= 2 && km_token_is(&tokens[i - 1], "=="))

@@ -124,9 +124,10 @@ const km_token *km_kernel_name(const km_token *token) {
         if (km_token_in(at, "; { } ="))
             break;
         if (km_token_is(at, "void") && at[1].kind == KM_TOKEN_NAME) {
-            for (at++; km_token_is(at, "__attribute__") && km_token_is(at + 1, "(");)
-                if ((at = km_token_closing(at + 1))->kind != KM_TOKEN_END)
-                    at++;
+            for (at++; km_token_is(at, "__attribute__") && km_token_is(at + 1, "(");) {
+                at = km_token_closing(at + 1);
+                at += at->kind != KM_TOKEN_END;
+            }
             return at->kind == KM_TOKEN_NAME && km_token_is(at + 1, "(") ? at : NULL;
         }
     }

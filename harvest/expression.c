@@ -60,7 +60,8 @@ static int accept_type(parser *parse) {
         const char *word = at->text + (g_str_has_prefix(at->text, "cl_") ? 3 : 0);
         word = km_word_in(word, "unsigned signed") ? "int" : word;
         word = strcmp(word, "size_t") == 0 ? "ulong" : word;
-        if ((type = scalar_named(word, strlen(word))) < 0)
+        type = scalar_named(word, strlen(word));
+        if (type < 0)
             return -1;
     }
     if (type < 0 || at == parse->end || !km_token_is(at, ")"))
@@ -152,7 +153,7 @@ static km_constant compare(const char *sign, km_constant a, km_constant b) {
 }
 
 /* Sums wrap, and a division by zero gives zero, as it may stand in a branch that is not taken. */
-static uint64_t apply_to_bits(char sign, int64_t a, int64_t b) {
+static uint64_t apply_to_bits(char sign, int64_t a, int64_t b, bool is_unsigned) {
     uint64_t x = (uint64_t)a, y = (uint64_t)b;
     switch (sign) {
     case '+':
@@ -162,13 +163,13 @@ static uint64_t apply_to_bits(char sign, int64_t a, int64_t b) {
     case '*':
         return x * y;
     case '/':
-        return b == 0 ? 0 : b == -1 ? 0 - x : (uint64_t)(a / b);
+        return b == 0 ? 0 : is_unsigned ? x / y : b == -1 ? 0 - x : (uint64_t)(a / b);
     case '%':
-        return b == 0 || b == -1 ? 0 : (uint64_t)(a % b);
+        return b == 0 ? 0 : is_unsigned ? x % y : b == -1 ? 0 : (uint64_t)(a % b);
     case '<':
         return x << (y & 63);
     case '>':
-        return (uint64_t)(a >> (y & 63));
+        return is_unsigned ? x >> (y & 63) : (uint64_t)(a >> (y & 63));
     case '&':
         return x & y;
     case '|':
@@ -187,8 +188,9 @@ static km_constant apply(const char *sign, km_constant a, km_constant b) {
         return real(*sign == '+' ? a.real + b.real : a.real - b.real);
     if ((a.is_real || b.is_real) && km_word_in(sign, "* /"))
         return real(*sign == '*' ? a.real * b.real : a.real / b.real);
-    km_constant result = whole((int64_t)apply_to_bits(*sign, a.whole, b.whole));
-    result.is_unsigned = a.is_unsigned || (b.is_unsigned && !km_word_in(sign, "<< >>"));
+    bool is_unsigned = a.is_unsigned || (b.is_unsigned && !km_word_in(sign, "<< >>"));
+    km_constant result = whole((int64_t)apply_to_bits(*sign, a.whole, b.whole, is_unsigned));
+    result.is_unsigned = is_unsigned;
     return result;
 }
 
@@ -213,6 +215,7 @@ static km_constant read_expression(parser *parse) {
     km_constant yes = read_expression(parse);
     km_constant no = accept(parse, ":") ? read_expression(parse) : fail(parse);
     parse->depth--;
+    yes.is_unsigned = no.is_unsigned = yes.is_unsigned || no.is_unsigned;
     return condition.real != 0 ? yes : no;
 }
 

@@ -67,41 +67,45 @@ static km_tokens *tokenize_literal(const km_literal *literal) {
     return km_tokenize(text->str, literal->line);
 }
 
-/* Messages and comments can mention "kernel void" too, but have no body after it. */
+/* Messages and comments can mention "kernel void" too, but have no body after it. A text
+ * that ends among the parameters is the first piece of a kernel, and gets a row. */
 static bool defines_kernel(const km_tokens *tokens) {
     for (const km_token *at = tokens->at; at->kind != KM_TOKEN_END; at++) {
         const km_token *name = km_token_is_kernel(at) ? km_kernel_name(at) : NULL;
         const km_token *close = name ? km_token_closing(name + 1) : NULL;
-        if (close && close->kind != KM_TOKEN_END && km_token_in(close + 1, "{ #"))
+        if (close && (close->kind == KM_TOKEN_END ? km_token_is(at, "__kernel")
+                                                  : km_token_in(close + 1, "{ #")))
             return true;
     }
     return false;
 }
 
+/* The literals that hold code: kernels, or the types and helpers that the host puts before them. */
 static GPtrArray *embedded_sources(const km_tokens *code) {
     GPtrArray *sources = g_ptr_array_new_with_free_func((GDestroyNotify)km_tokens_free);
     g_autoptr(GPtrArray) literals = km_literals_find(code);
     for (guint i = 0; i < literals->len; i++) {
         const km_literal *literal = literals->pdata[i];
-        g_autoptr(km_tokens) tokens =
-            km_mentions_kernel(literal->text->str) ? tokenize_literal(literal) : NULL;
-        if (tokens && defines_kernel(tokens))
-            g_ptr_array_add(sources, g_steal_pointer(&tokens));
+        if (km_mentions_kernel(literal->text->str) ||
+            (!literal->holes->len && strchr(literal->text->str, ';')))
+            g_ptr_array_add(sources, tokenize_literal(literal));
     }
     km_stringified_find(code, sources);
     return sources;
 }
 
-static void extract_all(const km_extraction *job, const km_file *file, const km_text *text,
-                        const char *contents) {
-    if (text)
-        km_extract(job, text);
-    if (km_batch_count(job->into, &km_kernels) || !km_mentions_kernel(contents))
-        return;
+static void extract_embedded(km_extraction job, const km_file *file, const char *contents) {
     g_autoptr(km_tokens) code = km_tokenize(contents, 1);
     g_autoptr(GPtrArray) sources = embedded_sources(code);
+    g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(km_text));
     for (guint i = 0; i < sources->len; i++)
-        km_extract(job, &(km_text){file->path, sources->pdata[i]});
+        g_array_append_val(pieces, ((km_text){file->path, sources->pdata[i]}));
+    km_scope scope = *job.scope;
+    scope.pieces = pieces;
+    job.scope = &scope;
+    for (guint i = 0; i < sources->len; i++)
+        if (defines_kernel(sources->pdata[i]))
+            km_extract(&job, &g_array_index(pieces, km_text, i));
 }
 
 void km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *into) {
@@ -124,8 +128,8 @@ void km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *int
     for (char *const *define = harvester->defines; define && *define; define++)
         km_supply_option(about.settings.supplies, *define, "option");
     g_autoptr(GPtrArray) nearby = km_tree_nearby(harvester->tree, file->folder, file->root);
-    km_scope scope = {harvester->library, about.settings.include_folders, nearby,
-                      about.place.program_folder, about.place.suite_folder};
+    km_scope scope = {harvester->library,         about.settings.include_folders, nearby,
+                      about.place.program_folder, about.place.suite_folder,       NULL};
     km_extraction job = {.frontend = harvester->frontend,
                          .scope = &scope,
                          .clues = harvester->clues,
@@ -133,5 +137,8 @@ void km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *int
                          .root = file->root,
                          .origin = about.origin,
                          .into = into};
-    extract_all(&job, file, text, contents);
+    if (text)
+        km_extract(&job, text);
+    if (!km_batch_count(into, &km_kernels) && km_mentions_kernel(contents))
+        extract_embedded(job, file, contents);
 }

@@ -93,13 +93,12 @@ bool km_harvest(const km_harvest_request *request, km_harvest_counts *counts, GE
     *counts = (km_harvest_counts){0};
     g_autoptr(km_tree) tree = km_tree_new();
     g_autofree char *catalogue = km_resource_path("suites/catalogue.ini");
-    g_autoptr(km_layout) layout = NULL;
-    g_autoptr(km_writer) writer = NULL;
+    g_autoptr(km_layout) layout =
+        read_request(request, tree, error) ? km_layout_new(catalogue, error) : NULL;
     /* Loaded here, so that each child does not pay for it; only the children call it. */
-    const km_frontend_table *frontend = NULL;
-    if (!read_request(request, tree, error) || !(layout = km_layout_new(catalogue, error)) ||
-        !(frontend = km_analysis_load("km_frontend", error)) ||
-        !(writer = km_writer_open(request->output, error)))
+    const km_frontend_table *frontend = layout ? km_analysis_load("km_frontend", error) : NULL;
+    g_autoptr(km_writer) writer = frontend ? km_writer_open(request->output, error) : NULL;
+    if (!writer)
         return false;
     g_autoptr(km_library) library = km_library_new(tree);
     g_autoptr(GHashTable) licences = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);

@@ -10,7 +10,7 @@ static const km_token *end_of_local(const km_token *start, const km_token *first
         return NULL;
     const km_token *at = first, *name = NULL;
     for (; !km_token_is(at, ";"); at++) {
-        if (!name && km_token_in(at + 1, "[ ;"))
+        if (!name && at->kind == KM_TOKEN_NAME && km_token_in(at + 1, "[ ;"))
             name = at;
         if (km_token_is(at, "["))
             at = km_token_closing(at);

@@ -24,9 +24,8 @@ GHashTable *km_host_options_new(void) {
 
 static size_t operand_length(const km_token *first, const km_token *end) {
     const km_token *at = first;
-    for (int depth = 0; at < end && (depth || !km_token_in(at, ", ;")); at++)
-        if ((depth += km_token_nesting(at)) < 0)
-            break;
+    for (int depth = 0; at < end && (depth || !km_token_in(at, ", ; ) ] }")); at++)
+        depth += km_token_nesting(at);
     return (size_t)(at - first);
 }
 

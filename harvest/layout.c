@@ -116,12 +116,13 @@ static bool stands_alone(const km_tree *tree, const char *folder) {
 static void name_suite(km_place *place, const km_tree *tree, const GPtrArray *folders, guint root) {
     guint own = root;
     const char *child = root ? folders->pdata[root - 1] : NULL;
-    if (child && !is_general(last_part(child)) && !stands_alone(tree, folders->pdata[root]) &&
-        (stands_alone(tree, child) || matches("[a-z][_-]v?[0-9]+(\\.[0-9]+)+$", child)))
+    if (child && !stands_alone(tree, folders->pdata[root]) &&
+        ((stands_alone(tree, child) && !is_general(last_part(child))) ||
+         matches("[a-z][_-]v?[0-9]+(\\.[0-9]+)+$", child)))
         own--;
     place->suite_folder = g_strdup(folders->pdata[own]);
     guint named = own;
-    while (named < own + 2 && named + 3 < folders->len &&
+    while (own == root && named < own + 2 && named + 3 < folders->len &&
            is_general(last_part(folders->pdata[named])))
         named++;
     named = is_general(last_part(folders->pdata[named])) ? own : named;
@@ -186,9 +187,10 @@ static void apply_program_rule(km_place *place, const km_layout *layout, const k
 km_place km_layout_place(km_layout *layout, const km_tree *tree, const km_file *file) {
     km_place place = {0};
     g_autoptr(GPtrArray) folders = ancestors_of(file->folder);
-    for (guint i = 0; i < folders->len && !place.suite; i++)
-        if ((place.suite = g_strdup(recognise(layout, folders->pdata[i]))))
-            place.suite_folder = g_strdup(folders->pdata[i]);
+    for (guint i = 0; i < folders->len && !place.suite; i++) {
+        place.suite = g_strdup(recognise(layout, folders->pdata[i]));
+        place.suite_folder = place.suite ? g_strdup(folders->pdata[i]) : NULL;
+    }
     bool is_catalogued = place.suite != NULL;
     guint root = 0;
     g_ptr_array_find_with_equal_func(folders, file->root, g_str_equal, &root);

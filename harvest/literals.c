@@ -173,7 +173,8 @@ static const km_token *read_literal(finder *find, const km_token *string) {
     const char *variable = target_of(start, string, &appends);
     km_literal *literal = find->open;
     /* A piece that is appended under a condition or in a loop may not be there just once. */
-    bool follows = literal && start - find->end <= 2 && km_token_is(start - 1, ";") &&
+    bool follows = literal && start > find->end && start - find->end <= 2 &&
+                   km_token_is(start - 1, ";") &&
                    !km_token_in(start, "if else for while do case default");
     if (follows && variable && appends && !g_strcmp0(variable, find->variable)) {
         end_line(literal->text, false);

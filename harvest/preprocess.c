@@ -28,9 +28,6 @@ typedef struct {
     const km_text *text;
 } waiting_place;
 
-/* Stands for a # or a backslash in code, which could be printed so as to make a directive. */
-static const km_token stray = {.text = "@", .kind = KM_TOKEN_SYMBOL, .space = 1};
-
 static void read_text(preprocessor *work, const km_text *text);
 
 static void free_item(void *data) {
@@ -119,6 +116,12 @@ static void add_code(preprocessor *work, const km_text *text, const km_token *to
     unit->macros->budget -= unit->macros->budget > 0;
 }
 
+/* A # or a backslash in code could be printed so as to make a directive. */
+static const km_token *defused(const km_token *token) {
+    static const km_token stray = {.text = "@", .kind = KM_TOKEN_SYMBOL, .space = 1};
+    return token->text[0] == '#' || token->text[0] == '\\' ? &stray : token;
+}
+
 static km_item *add_directive(km_unit *unit, km_item_kind kind, const km_token *hash,
                               const km_token *end) {
     km_item *item = add_item(unit, kind, unit->written->len);
@@ -163,7 +166,7 @@ static void pragma(preprocessor *work, const km_text *text, const km_token *hash
     /* A loop's pragma is part of its function, and may use macros. */
     if (km_token_in(hash + 2, "unroll nounroll"))
         for (const km_token *at = hash; at < end; at++)
-            add_code(work, text, at);
+            add_code(work, text, at == hash ? at : defused(at));
 }
 
 static char *include_name(km_unit *unit, const km_token *first, const km_token *end) {
@@ -258,7 +261,8 @@ static void note_skipped(preprocessor *work, const km_text *text, const km_token
     const km_token *name = km_token_is_directive(at) ? at + 2 : at;
     if (name->kind == KM_TOKEN_NAME)
         g_hash_table_add(work->unit->skipped, (char *)name->text);
-    if (work->wants_kernels && km_token_is_kernel(at) && (name = km_kernel_name(at))) {
+    name = work->wants_kernels && km_token_is_kernel(at) ? km_kernel_name(at) : NULL;
+    if (name) {
         km_entry entry = {.name = name->text, .text = text, .line = name->line};
         g_array_append_val(work->unit->hidden, entry);
     }
@@ -278,7 +282,7 @@ static void read_text(preprocessor *work, const km_text *text) {
         else if (is_directive)
             obey(work, text, at, end);
         else
-            add_code(work, text, at->text[0] == '#' || at->text[0] == '\\' ? &stray : at);
+            add_code(work, text, defused(at));
     }
     if (work->branches->len > floor && work->unit->macros->budget)
         note_problem(work->unit, g_strdup("#if without #endif"));

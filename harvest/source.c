@@ -2,30 +2,41 @@
 
 #include "analysis/load.h"
 #include "harvest/extract.h"
+#include "harvest/options.h"
 
-/* The value of an option that is given as -Xvalue or as -X value, or NULL for another option. */
-static const char *take_value(char ***word, const char *option) {
-    if (!g_str_has_prefix(**word, option))
-        return NULL;
-    return (**word)[2] || !(*word)[1] ? **word + 2 : *++*word;
+static void withdraw(GPtrArray *supplies, const char *name) {
+    for (const km_supply *supply; (supply = km_supplies_find(supplies, name));)
+        g_ptr_array_remove(supplies, (km_supply *)supply);
+}
+
+/* The conditions know only OpenCL C 1.2. */
+static void supply_version(GPtrArray *supplies, const char *option) {
+    if (strcmp(option, "-cl-std=CL2.0") != 0 && strcmp(option, "-cl-std=CL3.0") != 0)
+        return;
+    const char *version = strchr(option, '3') ? "300" : "200";
+    km_supplies_add(supplies, "__OPENCL_VERSION__", version, "option");
+    km_supplies_add(supplies, "__OPENCL_C_VERSION__", version, "option");
+    km_supplies_add(supplies, "CL_VERSION_2_0", "200", "option");
 }
 
 static bool read_options(const km_source *source, km_tree *tree, GPtrArray *supplies, GString *kept,
                          GError **error) {
-    g_auto(GStrv) words = NULL;
-    const char *options = source->options ? source->options : "";
-    if (options[strspn(options, " \t\r\n")] && !g_shell_parse_argv(options, NULL, &words, error))
+    g_auto(GStrv) words = km_option_words(source->options ? source->options : "", error);
+    if (!words)
         return false;
-    for (char **word = words; word && *word; word++) {
-        const char *value;
-        if ((value = take_value(&word, "-D"))) {
-            km_supply_option(supplies, value, "option");
-        } else if ((value = take_value(&word, "-I"))) {
+    for (char **word = words; *word; word++) {
+        if (g_str_has_prefix(*word, "-D")) {
+            km_supply_option(supplies, km_option_take(&word, "-D"), "option");
+        } else if (g_str_has_prefix(*word, "-U")) {
+            withdraw(supplies, km_option_take(&word, "-U"));
+        } else if (g_str_has_prefix(*word, "-I")) {
             /* Drivers pass over a path that is not there. */
-            g_autofree char *folder = g_canonicalize_filename(value, source->folder);
+            g_autofree char *folder =
+                g_canonicalize_filename(km_option_take(&word, "-I"), source->folder);
             km_tree_add_includes(tree, folder, NULL);
         } else if (g_str_has_prefix(*word, "-cl-") && !g_str_has_prefix(*word, "-cl-nv-") &&
                    !g_str_has_prefix(*word, "-cl-intel-")) {
+            supply_version(supplies, *word);
             g_string_append_printf(kept, "%s%s", kept->len ? " " : "", *word);
         }
     }

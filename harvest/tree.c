@@ -155,7 +155,7 @@ static bool add_folder(const walker *walk, const char *folder, GError **error) {
     return true;
 }
 
-/* A file that was asked for by name is taken for OpenCL C unless its name says otherwise. */
+/* A file that was asked for by name is taken for OpenCL C unless it is named as host code. */
 static bool add_named_file(const walker *walk, const char *path, GError **error) {
     if (!list_folder(walk, walk->root, error))
         return false;
@@ -170,7 +170,7 @@ static bool add_named_file(const walker *walk, const char *path, GError **error)
         const GPtrArray *files = km_tree_files(walk->tree, walk->root);
         file = files->pdata[files->len - 1];
     }
-    file->kind = file->kind > KM_FILE_HOST ? KM_FILE_KERNELS : file->kind;
+    file->kind = file->kind == KM_FILE_HOST ? KM_FILE_HOST : KM_FILE_KERNELS;
     g_ptr_array_add(walk->tree->sources, file);
     return true;
 }
