@@ -2,12 +2,56 @@
  * launch may wait for a user event that the program sets only later. */
 #include "harvest/layer/layer.h"
 
+static void release_event(gpointer event) {
+    km_next->clReleaseEvent(event);
+}
+
 void km_chain_extend(km_chain *chain, cl_event event) {
-    if (chain->last)
-        km_next->clReleaseEvent(chain->last);
-    chain->last = event;
-    chain->count = 1;
-    chain->waits = &chain->last;
+    if (!chain->events) {
+        chain->events = g_ptr_array_new_with_free_func(release_event);
+        chain->list = g_ptr_array_new();
+        for (cl_uint i = 0; i < chain->count; i++)
+            g_ptr_array_add(chain->list, chain->waits[i]);
+        g_ptr_array_add(chain->list, NULL);
+        chain->count = chain->list->len;
+        chain->waits = (const cl_event *)chain->list->pdata;
+    }
+    chain->list->pdata[chain->count - 1] = event;
+    g_ptr_array_add(chain->events, event);
+}
+
+cl_event km_chain_end(const km_chain *chain) {
+    return chain->waits[chain->count - 1];
+}
+
+typedef struct {
+    GPtrArray *events;
+    GDestroyNotify release;
+    void *data;
+} cleanup;
+
+/* After a failure all stays allocated: earlier reads may still be running, and PoCL crashes when it
+ * fails an event that nobody holds. */
+static void clean_up(cl_event event G_GNUC_UNUSED, cl_int status, void *data) {
+    g_autofree cleanup *left = data;
+    if (status == CL_COMPLETE) {
+        g_ptr_array_unref(left->events);
+        left->release(left->data);
+    }
+}
+
+void km_chain_finish(km_chain *chain, GDestroyNotify release, void *data) {
+    if (!chain->events) {
+        release(data);
+        return;
+    }
+    /* The callback may run before the call returns. */
+    cl_event end = km_chain_end(chain);
+    cleanup left = {chain->events, release, data};
+    km_next->clRetainEvent(end);
+    km_next->clSetEventCallback(end, CL_COMPLETE, clean_up, g_memdup2(&left, sizeof left));
+    km_next->clReleaseEvent(end);
+    g_ptr_array_unref(chain->list);
 }
 
 static bool extend_if(km_chain *chain, cl_int status, const cl_event *event) {

@@ -111,11 +111,6 @@ static bool read_memory(km_record *record, km_chain *chain, bool after) {
     return true;
 }
 
-static void free_when_done(cl_event event G_GNUC_UNUSED, cl_int status G_GNUC_UNUSED,
-                           void *record) {
-    km_record_free(record);
-}
-
 static cl_int enqueue_between_reads(const request *asked, km_record *record, km_chain *chain,
                                     cl_event *event) {
     bool whole = read_memory(record, chain, false);
@@ -123,17 +118,16 @@ static cl_int enqueue_between_reads(const request *asked, km_record *record, km_
     cl_int status = enqueue(asked, chain, &kernel_event);
     if (status != CL_SUCCESS)
         return status;
-    km_next->clRetainEvent(kernel_event);
     km_chain_extend(chain, kernel_event);
     if (!whole || !read_memory(record, chain, true) ||
         !km_chain_signal(chain, &record->launch->finished))
         record->launch->state = KM_SPOOLED_READ_REFUSED;
 
     if (event) {
-        km_next->clRetainEvent(*event = chain->last);
-        km_event_stand_in(chain->last, kernel_event);
-    } else {
-        km_next->clReleaseEvent(kernel_event);
+        *event = km_chain_end(chain);
+        km_next->clRetainEvent(*event);
+        km_next->clRetainEvent(kernel_event);
+        km_event_stand_in(*event, kernel_event);
     }
     return CL_SUCCESS;
 }
@@ -154,13 +148,7 @@ static cl_int record_launch(const request *asked, km_record *record, km_chain *c
         km_layer_ledger->unwritten++;
     if (contents && (status != CL_SUCCESS || !created))
         km_layer_ledger->bytes -= bytes;
-
-    if (chain->last) {
-        km_next->clSetEventCallback(chain->last, CL_COMPLETE, free_when_done, record);
-        km_next->clReleaseEvent(chain->last);
-    } else {
-        km_record_free(record);
-    }
+    km_chain_finish(chain, (GDestroyNotify)km_record_free, record);
     return status;
 }
 
@@ -180,14 +168,14 @@ static cl_int enqueue_range(cl_command_queue queue, cl_kernel kernel, cl_uint di
                             const size_t *offset, const size_t *global, const size_t *local,
                             cl_uint count, const cl_event *waits, cl_event *event) {
     return intercept(&(request){kernel, false, dimensions, offset, global, local},
-                     &(km_chain){queue, count, waits, NULL}, event);
+                     &(km_chain){.queue = queue, .count = count, .waits = waits}, event);
 }
 
 static cl_int enqueue_task(cl_command_queue queue, cl_kernel kernel, cl_uint count,
                            const cl_event *waits, cl_event *event) {
     const size_t one = 1;
     return intercept(&(request){kernel, true, 1, NULL, &one, &one},
-                     &(km_chain){queue, count, waits, NULL}, event);
+                     &(km_chain){.queue = queue, .count = count, .waits = waits}, event);
 }
 
 void km_launches_install(cl_icd_dispatch *layer) {

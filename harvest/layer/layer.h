@@ -35,16 +35,22 @@ char *km_program_units(cl_program program);
  * Only the sizes of `before` and `after` are set. */
 cl_mem km_handle_describe(GBytes *value, km_spooled_argument *argument, km_spooled_state *state);
 
-/* Commands that each wait for the one before, on any kind of queue. */
+/* Commands that each wait for the one before, on any kind of queue. Each also waits for the
+ * program's own list, because some drivers pass a failure on to direct dependants only. */
 typedef struct {
     cl_command_queue queue;
     cl_uint count;
-    const cl_event *waits; /* the program's own list, until the first command is added */
-    cl_event last;
+    const cl_event *waits; /* for the next command */
+    GPtrArray *list;       /* what `waits` points into, once a command has been added */
+    GPtrArray *events;     /* of all the commands; or NULL */
 } km_chain;
 
 /* Makes `event` the chain's end, and takes over the reference to it. */
 void km_chain_extend(km_chain *chain, cl_event event);
+cl_event km_chain_end(const km_chain *chain);
+
+/* Calls `release` when the commands have completed, which may be at once. */
+void km_chain_finish(km_chain *chain, GDestroyNotify release, void *data);
 
 /* These add commands that fill `into` when their turn comes: with an argument's memory, and with a
  * word that is not zero. */

@@ -249,6 +249,16 @@ static void events(void) {
     OK(clReleaseEvent(ran));
 }
 
+static void cancelled(void) {
+    cl_kernel kernel = kernel_of(ADD, NULL, "add");
+    SET(kernel, 0, cl_mem, counting(0, 0));
+    SET(kernel, 1, int, 1);
+    cl_event gate = clCreateUserEvent(context, NULL), ran;
+    OK(clEnqueueTask(queue, kernel, 1, &gate, &ran));
+    OK(clSetUserEventStatus(gate, -1));
+    CHECK(clWaitForEvents(1, &ran) != CL_SUCCESS);
+}
+
 static void *add_in_thread(void *program) {
     static _Atomic int threads;
     int amount = ++threads;
@@ -329,7 +339,8 @@ int main(int argc, char **argv) {
                   {"save", save_binary},    {"load", load_binary},
                   {"events", events},       {"threads", threads},
                   {"many", many},           {"invalid", invalid},
-                  {"crash", crash},         {"interrupted", interrupted}};
+                  {"crash", crash},         {"interrupted", interrupted},
+                  {"cancelled", cancelled}};
     cl_platform_id platform;
     OK(clGetPlatformIDs(1, &platform, NULL));
     OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));

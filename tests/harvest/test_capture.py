@@ -6,6 +6,7 @@ import struct
 import subprocess
 from pathlib import Path
 
+import h5py
 import numpy as np
 import pytest
 from tables import read_table
@@ -145,6 +146,18 @@ def test_events_order_the_reads(capture):
     [launch] = captured.launches("add")
     assert captured.contents(launch["allocations"][0]) == list(range(5000, 5000 + COUNT))
     captured.assert_replays(1)
+
+
+def test_a_replay_is_held_to_the_captured_output(kernelmill, capture):
+    captured = capture("events")
+    with h5py.File(captured.path, "r+") as file:
+        file["blobs/data/data"][0] += 1
+    kernelmill("label", captured.path, "--energy", "none")
+    assert {row["outcome"] for row in captured.table("measurements")} == {"wrong-output"}
+
+
+def test_a_cancelled_launch_is_not_a_case(capture):
+    assert capture("cancelled").refusals() == [("add", "crashed")]
 
 
 def test_threads_keep_their_own_arguments(capture):
