@@ -12,12 +12,13 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
-Points = NDArray[np.float64]
+Points: TypeAlias = NDArray[np.float64]
 
 
 def run(program: str, *arguments: object) -> str:

@@ -5,6 +5,7 @@ import hashlib
 import json
 import shutil
 import subprocess
+import time
 
 import pytest
 
@@ -53,8 +54,10 @@ def test_mlcroissant_accepts_it(folder):
 
 
 def test_rows_outside_the_file_are_refused(kernelmill, folder):
-    kernelmill("synth", "-n", 1, "--seed", 1, "-o", folder / "more.h5")
-    (folder / "data.h5.parts").mkdir()
-    (folder / "more.h5").rename(folder / "data.h5.parts" / "more.h5")
+    command = [kernelmill.path, "synth", "-n", "10000000", "-o", folder / "data.h5"]
+    with subprocess.Popen(command) as writer:
+        while writer.poll() is None and not list(folder.glob("data.h5.parts/[!.]*.h5")):
+            time.sleep(0.05)
+        writer.kill()
     done = kernelmill("export", folder / "data.h5", "-f", "croissant", "-o", folder, status=1)
     assert "merge" in done.stderr
