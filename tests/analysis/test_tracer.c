@@ -83,6 +83,32 @@ static void each_fault_is_told_from_its_harmless_twin(void **state G_GNUC_UNUSED
     }
 }
 
+/* Features that PoCL's CPU device lacks, or that take unusual forms in the IR. */
+static void rare_constructs_give_their_known_values(void **state G_GNUC_UNUSED) {
+    static const char *const bodies[] = {
+        "half h = c; h = h / 7 + 2048; bool right = h == 2048 && sqrt((half2)(c * c)).y == 3;",
+        "global long *w = (global long *)b + i; *w = -1; atom_add(w, 1L << 40); atom_max(w, 5L);"
+        "bool right = *w == (1L << 40) - 1;",
+        "struct __attribute__((packed)) odd { char c; long w; } s = {1, (long)c << 40};"
+        "global struct odd *p = (global struct odd *)b + 7; *p = s; bool right = p->w >> 40 == 3;",
+        "union { uint4 v; ulong w[2]; uchar c[16]; } u; u.v = (uint4)(1, 2, c, 4); u.c[9] = 1;"
+        "bool right = u.w[1] == 0x400000103 && as_uchar16(u.v).s8 == 3;",
+        "float3 v[2]; v[c & 1].xy = 1; v[c & 1].z = 2; ((global float3 *)b)[0] = v[1];"
+        "bool right = b[2] == 2;",
+        "int t[5]; for (int j = 0; j < 5; j++) t[j] = j; __builtin_memmove(t + 1, t, 4 * c);"
+        "bool right = t[c] == 2 && printf(\"%v2d\", (int2)c) == 0;",
+        "event_t v = async_work_group_strided_copy((local float *)d, b, 8, c, 0);"
+        "wait_group_events(1, &v); bool right = d[7] == as_int(b[21]);",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(bodies); i++) {
+        g_autofree char *body = g_strdup_printf(
+            "\n#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n%s if (right) a[i] = 1;", bodies[i]);
+        g_autoptr(km_trace) trace = trace_body(body, (km_trace_options){0});
+        if (trace->outcome != KM_OK || trace->allocations[0].written_bytes != 128)
+            fail_msg("%s: %s", bodies[i], trace->reason ? trace->reason : "no output");
+    }
+}
+
 static void a_fault_names_its_causes(void **state G_GNUC_UNUSED) {
     g_autoptr(km_trace) trace = trace_body("b[a[i] * 64 + c] = 0;", (km_trace_options){0});
     assert_int_equal(trace->outcome, KM_OUT_OF_BOUNDS);
@@ -187,6 +213,7 @@ static void what_cannot_run_is_refused_by_name(void **state G_GNUC_UNUSED) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_fault_is_told_from_its_harmless_twin),
+        cmocka_unit_test(rare_constructs_give_their_known_values),
         cmocka_unit_test(a_fault_names_its_causes),
         cmocka_unit_test(extents_and_work_are_observed),
         cmocka_unit_test(abnormal_values_are_traced_to_their_source),
