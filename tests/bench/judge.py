@@ -44,6 +44,7 @@ class Run(NamedTuple):
     case: str
     entry: str
     group: str = ""
+    steps: float = 0
 
 
 def column(table: h5py.Group, name: str) -> list[Any]:
@@ -67,19 +68,18 @@ def read_runs(path: Path) -> tuple[dict[str, list[Run]], dict[str, set[str]]]:
             sys.exit("the dataset has no cases")
         entries = dict(rows(file, "kernels", "id entry"))
         cases = defaultdict(list)
-        for _, case, kernel, launch in sorted(
-            rows(file, "cases", "payload_bytes id kernel launch")
-        ):
+        columns = "payload_bytes id kernel launch steps"
+        for _, case, kernel, launch, steps in sorted(rows(file, "cases", columns)):
             if launch:
-                cases[kernel].append((case, json.loads(launch)["work_groups"]))
+                cases[kernel].append((case, json.loads(launch)["work_groups"], steps))
         for kernel, suite in rows(file, "origins", "kernel suite"):
             if kernel in cases:
                 suites[suite].add(kernel)
     for kernel, found in cases.items():
-        for case, groups in found[:2]:
+        for case, groups, steps in found[:2]:
             legal = [group for group in groups if all(group)] or [[1]]
             ends = {"x".join(map(str, end(legal, key=math.prod))) for end in (min, max)}
-            runs[kernel] += [Run(case, entries[kernel], group) for group in sorted(ends)]
+            runs[kernel] += [Run(case, entries[kernel], group, steps) for group in sorted(ends)]
         runs[kernel].append(Run(found[0][0], entries[kernel]))
     return runs, {**dict(sorted(suites.items())), "all": set(runs)}
 
@@ -105,7 +105,7 @@ def simulate(command: list[str], folder: str, seconds: int) -> tuple[str, str]:
     return ("timeout", "") if status == -9 else ("failed", last) if status else (verdict, "")
 
 
-def judge(run: Run, dataset: Path, options: argparse.Namespace) -> tuple[str, str]:
+def judge(run: Run, quick: bool, dataset: Path, options: argparse.Namespace) -> tuple[str, str]:
     with tempfile.TemporaryDirectory() as folder:
         export = [options.program, "export", dataset, "--format", "oclgrind", "-o", folder]
         export += ["--case", run.case, "--work-group", run.group or "smallest"]
@@ -118,36 +118,36 @@ def judge(run: Run, dataset: Path, options: argparse.Namespace) -> tuple[str, st
         else:
             command = ["oclgrind", *DEVICE, "--data-races"]
             target = [*HOST, "case", f"{source.stem}.json"]
+        command += ["--quick"] if quick else []
         verdict, detail = simulate([*command, *target], folder, options.seconds)
         if verdict == "failed":
             # Oclgrind's optimizer makes intrinsics that its interpreter lacks.
             command += ["--build-options", "-cl-opt-disable"]
             verdict, detail = simulate([*command, *target], folder, options.seconds)
-        if verdict == "timeout" and run.group:
-            verdict, detail = simulate([*command, "--quick", *target], folder, options.seconds)
-            verdict = "clean at the ends" if verdict == "clean" else verdict
-        return verdict, detail
+        return "clean at the ends" if quick and verdict == "clean" else verdict, detail
 
 
 def judge_all(runs: list[Run], dataset: Path, options: argparse.Namespace) -> dict[Run, list[str]]:
     """Verdicts are kept by case id. One that ran out of time holds for that limit only."""
     options.cache.mkdir(parents=True, exist_ok=True)
 
-    def cached(run: Run) -> list[str]:
-        path = options.cache / f"{run.case}-{run.group or 'cldrive'}.json"
-        known = json.loads(path.read_text()) if path.exists() else None
-        hurried = known and known["verdict"][0] in ("timeout", "clean at the ends")
-        if (
-            not known
-            or known["verdict"][0] == "failed"
-            or (hurried and known["seconds"] < options.seconds)
-        ):
-            known = {"verdict": judge(run, dataset, options), "seconds": options.seconds}
+    def cached(run: Run, quick: bool, affordable: bool = True) -> list[str]:
+        path = options.cache / f"{run.case}-{run.group or 'cldrive'}{'-quick' * quick}.json"
+        known = json.loads(path.read_text()) if path.exists() else {"verdict": ["failed"]}
+        verdict = known["verdict"][0]
+        if verdict == "failed" or (verdict == "timeout" and known["seconds"] < options.seconds):
+            if not affordable:
+                return ["timeout", ""]
+            known = {"verdict": judge(run, quick, dataset, options), "seconds": options.seconds}
             path.write_text(json.dumps(known))
         return list(known["verdict"])
 
+    def decide(run: Run) -> list[str]:
+        whole = cached(run, False, affordable=not run.steps > options.most_steps)
+        return cached(run, True) if run.group and whole[0] == "timeout" else whole
+
     with ThreadPoolExecutor(options.jobs) as pool:
-        return dict(zip(runs, pool.map(cached, runs), strict=True))
+        return dict(zip(runs, pool.map(decide, runs), strict=True))
 
 
 def report(
@@ -181,6 +181,12 @@ def main() -> int:
     parser.add_argument("--program", default=program)
     parser.add_argument("--cache", type=Path, default=cache, help="the folder for verdicts")
     parser.add_argument("--seconds", type=int, default=60, help="processor time for one run")
+    parser.add_argument(
+        "--most-steps",
+        type=float,
+        default=math.inf,
+        help="longer runs get only their first and last group",
+    )
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--no-cldrive", action="store_true", help="leave the baseline out")
     options = parser.parse_args()
