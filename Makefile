@@ -30,7 +30,7 @@ PREPROCESS = -std=c11 -I. -D_GNU_SOURCE -DCL_TARGET_OPENCL_VERSION=300 \
     $(patsubst -I%,-isystem %,$(PACKAGE_CFLAGS)) -isystem $(LLVM_INCLUDE) $(CPPFLAGS)
 LINK = $(CC) $(CFLAGS) $(LDFLAGS) -Wl,--as-needed -Wl,-z,defs
 
-sources = $(sort $(shell find $(wildcard $1) /dev/null -name '*.c'))
+sources = $(sort $(shell find $1 -name '*.c'))
 objects = $(patsubst %.c,$(BUILD)/obj/%.o,$1)
 CLI := $(call sources,cli)
 WORKER := $(call sources,labeler/worker)
@@ -44,7 +44,7 @@ UNIT_PROGRAMS := $(foreach t,$(UNIT),$(BUILD)/test-$(subst /test_,-,$(t:tests/%.
 
 # The program finds these beside itself, in the build folder and when installed.
 PARTS := kernelmill libkernelmill-analysis.so
-HOSTED := $(if $(WORKER),kernelmill-worker) $(if $(CAPTURE),libkernelmill-capture.so)
+HOSTED := kernelmill-worker libkernelmill-capture.so
 
 .PHONY: all clean install uninstall setup demo test unit run-unit lint format
 all: $(addprefix $(BUILD)/,$(PARTS) $(HOSTED) suites)

@@ -6,24 +6,22 @@
 #include <stdio.h>
 #include <string.h>
 
-/* clang-format off */
-#define COMMANDS(X) \
-    X(devices) X(harvest) X(capture) X(synth) X(plan) X(label) X(merge) X(info) X(show) \
-    X(import) X(export) X(eval) X(report)
-/* clang-format on */
+extern const km_command km_devices_command, km_harvest_command, km_capture_command,
+    km_synth_command, km_plan_command, km_label_command, km_merge_command, km_info_command,
+    km_show_command, km_import_command, km_export_command, km_eval_command, km_report_command;
 
-#define DECLARE(name) extern const km_command km_##name##_command __attribute__((weak));
-#define ADDRESS(name) &km_##name##_command,
-COMMANDS(DECLARE)
-static const km_command *const commands[] = {COMMANDS(ADDRESS)};
+static const km_command *const commands[] = {
+    &km_devices_command, &km_harvest_command, &km_capture_command, &km_synth_command,
+    &km_plan_command,    &km_label_command,   &km_merge_command,   &km_info_command,
+    &km_show_command,    &km_import_command,  &km_export_command,  &km_eval_command,
+    &km_report_command};
 
 static void print_overview(FILE *stream) {
     (void)fputs("Usage: kernelmill COMMAND [OPTION...]\n\n"
                 "Turns kernels into labelled datasets, and scores models on them.\n\n",
                 stream);
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i])
-            (void)fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+        (void)fprintf(stream, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     (void)fputs("\n'kernelmill COMMAND --help' lists a command's options.\n", stream);
 }
 
@@ -85,7 +83,7 @@ static bool dispatch(char **arguments, GError **error) {
         return true;
     }
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
-        if (commands[i] && strcmp(word, commands[i]->name) == 0)
+        if (strcmp(word, commands[i]->name) == 0)
             return run_command(commands[i], arguments, error);
     return km_fail_usage(error, "there is no command '%s'; see 'kernelmill --help'", word);
 }
