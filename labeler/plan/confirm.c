@@ -8,7 +8,8 @@
 #include <unistd.h>
 
 #define BUILD_TIMEOUT_S 120.0
-#define MOST_WHOLE_STEPS 2e8
+#define MOST_WHOLE_STEPS 1e8
+#define MOST_WHOLE_BYTES 0x1p25
 
 enum { WHOLE_CASES = 2, SAMPLED_GROUPS = 3, MOST_GROUP_SIZES = 7, ENOUGH_GROUP_SIZES = 5 };
 
@@ -343,13 +344,17 @@ static km_id store_case(const trial *t, int64_t size) {
     return row.id;
 }
 
+bool km_confirm_traces_whole(const km_probe *probe) {
+    return probe->steps <= MOST_WHOLE_STEPS && probe->payload <= MOST_WHOLE_BYTES;
+}
+
 km_id km_confirm(km_confirmer *confirmer, km_probe *probe, int64_t size) {
     g_auto(trial)
         t = {.confirmer = confirmer,
              .subject = confirmer->subject,
              .probe = probe,
              .launch = probe->launch,
-             .whole = confirmer->confirmed < WHOLE_CASES && probe->steps <= MOST_WHOLE_STEPS};
+             .whole = confirmer->confirmed < WHOLE_CASES && km_confirm_traces_whole(probe)};
     if ((t.whole && !probe->whole && !probe_whole(&t)) || !make_reference(&t) ||
         !trace_first_group(&t) || !check_reference(&t) || !check_starts(&t) ||
         !add_other_groups(&t))

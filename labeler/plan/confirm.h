@@ -16,6 +16,9 @@ typedef struct {
     bool input_dependent;
 } km_confirmer;
 
+/* Whether a launch is small enough to be traced whole. */
+bool km_confirm_traces_whole(const km_probe *probe);
+
 /* The case's id; or none, and then the probe says why, with KM_UNKNOWN if the worker failed. */
 km_id km_confirm(km_confirmer *confirmer, km_probe *probe, int64_t size);
 

@@ -20,8 +20,13 @@ enum { MOST_SETTINGS = 40, ROW_LENGTH = 16, MOST_GROUP_ITEMS = 1024 };
 
 static km_knob *add_knob(km_space *space, km_knob_kind kind, size_t target, const char *name,
                          km_sources sources) {
-    km_knob knob = {kind, target,  g_intern_string(name),
-                    NULL, sources, g_array_new(false, false, sizeof(km_setting))};
+    km_knob knob = {kind,
+                    target,
+                    g_intern_string(name),
+                    NULL,
+                    sources,
+                    false,
+                    g_array_new(false, false, sizeof(km_setting))};
     g_array_append_val(space->knobs, knob);
     return km_space_knob(space, space->knobs->len - 1);
 }
@@ -64,11 +69,11 @@ static bool is_group_wise(const km_axis *axis) {
     return axis->group_id && !axis->global_id && !axis->group_tiles;
 }
 
-static bool any_has(const km_signature *signature, unsigned roles) {
+static unsigned count_with(const km_signature *signature, unsigned role) {
+    unsigned count = 0;
     for (size_t i = 0; i < signature->members->len; i++)
-        if (km_signature_member(signature, i)->roles & roles)
-            return true;
-    return false;
+        count += (km_signature_member(signature, i)->roles & (role | KM_ROLE_VARYING)) == role;
+    return count;
 }
 
 static void offer_group(km_knob *knob, const km_signature *signature, km_shape shape) {
@@ -115,7 +120,10 @@ static void guess_groups(km_knob *knob, const km_signature *signature) {
     bool flat = signature->dimensions == 1 || (axes[0].local_id && !axes[1].local_id);
     for (size_t i = 0; i < G_N_ELEMENTS(blocks) && !flat; i++)
         offer_group(knob, signature, blocks[i]);
-    if (is_group_wise(axes) || any_has(signature, KM_ROLE_SWEEP))
+    /* n starts at the group's size, so the more loops run to n, the smaller the group. */
+    if (count_with(signature, KM_ROLE_SWEEP) > 1 && !is_group_wise(axes))
+        offer_group(knob, signature, (km_shape){{16, 1, 1}});
+    if (is_group_wise(axes) || count_with(signature, KM_ROLE_SWEEP))
         offer_group(knob, signature, (km_shape){{64, 1, 1}});
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
         offer_group(knob, signature, (km_shape){{rows[i], 1, 1}});
@@ -127,11 +135,12 @@ static void guess_axis(km_knob *knob, const km_signature *signature, const km_ax
     unsigned power = MAX(axis->degree, 1);
 
     knob->family = g_intern_static_string("axes");
+    knob->firm = axis->factor > 0;
     if (!km_axis_is_parallel(axis))
         OFFER(knob, GROUP);
     if (axis->fixed)
         OFFER(knob, FIXED((double)axis->fixed));
-    if (is_group_wise(axis) && !any_has(signature, KM_ROLE_GROUP_SIZE))
+    if (is_group_wise(axis) && !count_with(signature, KM_ROLE_GROUP_SIZE))
         OFFER(knob, TERM(1, power, GROUP, 0));
     if (axis->factor > 0)
         OFFER(knob, N(axis->factor, power));
@@ -165,6 +174,7 @@ static void guess_scalar(km_knob *knob, const km_signature *signature, const km_
     unsigned roles = member->roles;
     bool walks = roles & (KM_ROLE_SWEEP | KM_ROLE_STRIDE), bounds = roles & KM_ROLE_BOUND;
     bool counts = roles & KM_ROLE_LOOP_END;
+    knob->firm = member->axes != 0;
     if (because(knob, roles & KM_ROLE_COUNTER, "counters"))
         OFFER(knob, FIXED(roles & KM_ROLE_MINIMUM ? 1 << 30 : 0));
     if (because(knob, roles & KM_ROLE_SHIFT && counts && !bounds && walks, "logarithms") ||

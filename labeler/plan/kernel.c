@@ -40,6 +40,16 @@ typedef struct {
     GError *error;
 } attempts;
 
+/* Where even the first case is too large to trace whole, the rule's smallest launch stands in. */
+static const km_probe *rehearse(km_ladder *ladder, const km_confirmer *confirmer) {
+    g_autoptr(km_batch) discarded = km_batch_new();
+    km_confirmer rehearsal = *confirmer;
+    rehearsal.rows = discarded;
+    km_probe *smallest = ladder->levels[ladder->start];
+    km_confirm(&rehearsal, smallest, 0);
+    return smallest->outcome != KM_OK ? smallest : NULL;
+}
+
 /* Returns the first failure that casts doubt on the larger cases too, or NULL. */
 static const km_probe *confirm_rungs(km_ladder *ladder, const GArray *sizes,
                                      km_confirmer *confirmer) {
@@ -47,6 +57,9 @@ static const km_probe *confirm_rungs(km_ladder *ladder, const GArray *sizes,
     const km_probe *condemned = NULL;
     for (unsigned i = 0; i < rungs->len; i++) {
         const km_rung *rung = &g_array_index(rungs, km_rung, i);
+        if (rung->probe && !condemned && !confirmer->confirmed &&
+            !km_confirm_traces_whole(rung->probe) && rung->probe != ladder->levels[ladder->start])
+            condemned = rehearse(ladder, confirmer);
         g_autoptr(km_probe) excuse = rung->probe ? NULL : km_ladder_excuse(ladder, rung);
         const km_probe *probe = excuse ? excuse : condemned ? condemned : rung->probe;
         km_plan row = {.kernel = ladder->subject->kernel->id, .size = rung->size};
@@ -94,11 +107,13 @@ km_batch *km_plan_kernel(km_subject *subject, const km_launch *captured, const G
     g_auto(km_space) space = km_space_guess(subject, variant->signature, captured);
     attempts so_far = {.sizes = sizes, .worker = worker};
     g_autoptr(km_probe) failure = km_search(subject, &space, attempt, &so_far);
+    g_autoptr(km_batch) best = so_far.best;
     km_worker_release(worker);
     if (so_far.error) {
         g_propagate_error(error, so_far.error);
-        g_clear_pointer(&so_far.best, km_batch_free);
+        return NULL;
     }
-    return failure ? km_plan_refusal(kernel, sizes, failure->outcome, failure->reason)
-                   : so_far.best;
+    if (failure && (!best || km_batch_count(best, &km_cases) == 0))
+        return km_plan_refusal(kernel, sizes, failure->outcome, failure->reason);
+    return g_steal_pointer(&best);
 }

@@ -43,6 +43,7 @@ typedef struct {
     const char *name;   /* interned */
     const char *family; /* knobs that share one are also turned together; interned */
     km_sources sources; /* the tracer's bits for what it sets */
+    bool firm;          /* a guard in the code implies its first setting */
     GArray *settings;   /* of km_setting, the likeliest first */
 } km_knob;
 

@@ -11,6 +11,7 @@
 #define FEW_SIZES 2.0
 #define USABLE 3.0
 #define DISTANCE_COST 0.12
+#define SPARSE 0.25
 
 /* Keeps a kernel from being made valid by switching its work off. */
 #define LEAST_RELATIVE_COVERAGE 0.6
@@ -38,6 +39,7 @@ typedef struct {
     double badness;
     km_probe *obstacle; /* a copy of what stopped it, without the launch */
     guint mark;
+    bool sparse; /* valid, but most of a payload goes untouched */
 } verdict;
 
 static int by_priority(const void *a, const void *b, void *data) {
@@ -78,25 +80,33 @@ static bool is_parallel(const km_signature *signature) {
 }
 
 /* What makes a valid rule unlike the launches of a real program. */
-static double flaws(const km_ladder *ladder, const km_probe *top) {
+static double flaws(const km_ladder *ladder, const km_probe *top, double density) {
     const km_probe *first = ladder->levels[ladder->start];
-    double sparseness = -log2(MAX(top->density, 1e-3)) - 2;
-    bool fixed_grid = km_shape_items(top->launch->global) == km_shape_items(first->launch->global);
-    return 0.6 * (1 - MAX(first->coverage, top->coverage)) +
-           (first->unused && top->unused ? 0.3 : 0) + CLAMP(0.1 * sparseness, 0, 0.5) +
-           (fixed_grid && is_parallel(ladder->space->signature) ? 0.5 : 0);
+    double sum = 0.6 * (1 - MAX(first->coverage, top->coverage));
+    sum += CLAMP(0.15 * -log2(MAX(2 * density, 1e-3)), 0, 1);
+    sum += first->unused && top->unused ? 0.3 : 0;
+    if (km_shape_items(top->launch->global) == km_shape_items(first->launch->global))
+        sum += is_parallel(ladder->space->signature) ? 0.5 : 0;
+    bool overruled = false;
+    for (size_t i = 0; i < ladder->space->knobs->len; i++)
+        overruled |= km_space_knob(ladder->space, i)->firm && ladder->rule[i];
+    return sum + (overruled ? 0.5 : 0);
 }
 
 static verdict assess_climb(km_ladder *ladder) {
     g_autoptr(GArray) rungs = km_ladder_climb(ladder, NULL);
     unsigned found = 0, top = ladder->start;
+    double density = 1;
     for (unsigned i = 0; i < rungs->len; i++) {
-        found += g_array_index(rungs, km_rung, i).probe != NULL;
-        top = MAX(top, g_array_index(rungs, km_rung, i).level);
+        const km_rung *rung = &g_array_index(rungs, km_rung, i);
+        found += rung->probe != NULL;
+        top = MAX(top, rung->level);
+        density = rung->probe ? MIN(density, rung->probe->density) : density;
     }
     const km_probe *highest = ladder->levels[top];
     const km_rung *last = &g_array_index(rungs, km_rung, rungs->len - 1);
-    verdict result = {flaws(ladder, highest), km_ladder_excuse(ladder, last), 0};
+    verdict result = {flaws(ladder, highest, density), km_ladder_excuse(ladder, last), 0,
+                      density < SPARSE};
     bool capped = result.obstacle->outcome == KM_TOO_LARGE &&
                   highest->steps > ladder->subject->most_steps / 16;
     if (!last->probe && !capped)
@@ -131,11 +141,12 @@ static verdict assess(search *s, km_ladder *ladder) {
     if (!failure)
         return assess_climb(ladder);
     return (verdict){failure_badness(failure), km_probe_summary(failure),
-                     g_str_hash(failure->reason) + (guint)fmod(failure->steps, G_MAXUINT)};
+                     g_str_hash(failure->reason) + (guint)fmod(failure->steps, G_MAXUINT), false};
 }
 
 /* How unlikely it is that turning a knob removes an obstacle. */
-static double doubt(const search *s, const km_knob *knob, const km_probe *obstacle) {
+static double doubt(const search *s, const km_knob *knob, const verdict *result) {
+    const km_probe *obstacle = result->obstacle;
     bool suspect = knob->sources & obstacle->suspects,
          steers = knob->sources & obstacle->conditions;
     bool abnormal = obstacle->outcome == KM_ABNORMAL_VALUES || obstacle->outcome == KM_WRONG_OUTPUT;
@@ -148,6 +159,8 @@ static double doubt(const search *s, const km_knob *knob, const km_probe *obstac
                    ? -0.5
                    : 0.75;
     case KM_KNOB_MACRO:
+        if (result->sparse)
+            return -0.75;
         return abnormal                                                      ? 3
                : obstacle->fault.inner || obstacle->outcome == KM_DEGENERATE ? 0.25
                                                                              : 1;
@@ -201,7 +214,7 @@ static void expand(search *s, const candidate *parent, const verdict *result) {
     size_t count = s->space->knobs->len;
     for (size_t i = 0; i < count; i++) {
         const km_knob *knob = km_space_knob(s->space, i);
-        double base = doubt(s, knob, result->obstacle) + (rule[i] ? 0.5 : 0);
+        double base = doubt(s, knob, result) + (rule[i] ? 0.5 : 0);
         for (unsigned j = 0; j < knob->settings->len && isfinite(base); j++) {
             double cost = base + 0.5 * log2(MAX(j, 1));
             g_autofree uint8_t *next = g_memdup2(rule, count);
@@ -263,10 +276,10 @@ static km_ladder *find_best(search *s, double effort, candidate *chosen) {
             km_ladder_free(best);
             best = g_steal_pointer(&ladder);
             if (result.badness < FEW_SIZES)
-                budget =
-                    MIN(budget, subject->effort + POLISH_EFFORT * MAX(result.badness - GOOD, 0));
+                budget = MIN(budget, subject->effort +
+                                         POLISH_EFFORT * CLAMP(result.badness - GOOD, 0, 0.5));
         }
-        if (!s->first_failure)
+        if (g_hash_table_size(s->tried) == 1 && result.badness >= USABLE)
             s->first_failure = g_steal_pointer(&obstacle);
     }
     return best;
@@ -282,15 +295,13 @@ km_probe *km_search(km_subject *subject, const km_space *space, km_rule_user use
     for (unsigned attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         candidate chosen;
         g_autoptr(km_ladder) best = find_best(&s, attempt ? MOST_EFFORT / 4 : MOST_EFFORT, &chosen);
-        if (!best && attempt == 0)
-            return s.first_failure;
+
         g_autoptr(km_probe) objection = best ? use(best, data) : NULL;
         if (!objection)
             break;
         /* The rules near this one were ranked by how valid it seemed. */
         g_sequence_remove_range(g_sequence_get_begin_iter(queue), g_sequence_get_end_iter(queue));
-        expand(&s, &chosen, &(verdict){USABLE, objection, 0});
+        expand(&s, &chosen, &(verdict){.badness = USABLE, .obstacle = objection});
     }
-    km_probe_free(s.first_failure);
-    return NULL;
+    return s.first_failure;
 }

@@ -8,7 +8,7 @@
 typedef km_probe *(*km_rule_user)(km_ladder *ladder, void *data);
 
 /* Hands the best rule that it finds to `use`, and a few more if `use` objects. Returns why the
- * likeliest rule failed if there was none to hand over, and else NULL. */
+ * likeliest rule failed, or NULL if it did not. */
 km_probe *km_search(km_subject *subject, const km_space *space, km_rule_user use, void *data);
 
 #endif
