@@ -182,9 +182,9 @@ void km_meters_calibrate(km_meters *meters) {
     km_window_read(&window, meters->all, rest, NULL);
     for (guint i = 0; i < window.traces->len; i++) {
         const km_trace *trace = &g_array_index(window.traces, km_trace, i);
-        trace->meter->idle_w = km_trace_watts(trace, window.from, window.to);
+        trace->meter->idle_w = km_window_watts(&window, trace);
     }
-    meters->idle_w = km_window_watts(&window);
+    meters->idle_w = km_window_watts(&window, NULL);
 }
 
 static double hottest(const km_meters *meters) {
@@ -206,11 +206,13 @@ static bool write_texts(km_meters *meters, const km_window *window) {
     g_string_printf(method, "mean over %.1f s, idle included", window->to - window->from);
     for (guint i = 0; i < window->traces->len; i++) {
         const km_trace *trace = &g_array_index(window->traces, km_trace, i);
-        double watts = km_trace_watts(trace, window->from, window->to);
+        double watts = km_window_watts(window, trace);
         g_autofree char *how = isnan(watts) ? g_strdup("no reading") : how_read(trace->meter);
         g_string_append_printf(method, "; %s: %s", trace->meter->name, how);
-        if (!isnan(watts))
-            json_object_set_new(domains, trace->meter->name, json_real(watts));
+        if (isnan(watts))
+            continue;
+        g_string_append_printf(method, ", peak %.2f W", km_window_peak_watts(window, trace));
+        json_object_set_new(domains, trace->meter->name, json_real(watts));
     }
     g_free(meters->method);
     g_free(meters->domains);
@@ -227,10 +229,10 @@ void km_meters_measure(km_meters *meters, km_load load, void *data, km_measureme
     if (write_texts(meters, &window))
         row->energy_domains = meters->domains;
     row->energy_method = meters->method;
-    double watts = km_window_watts(&window);
+    double watts = km_window_watts(&window, NULL);
     if (meters->gap || isnan(watts))
         return;
     row->energy_j = watts * row->time_s;
-    row->peak_power_w = km_window_peak_watts(&window);
+    row->peak_power_w = km_window_peak_watts(&window, NULL);
     row->idle_power_w = meters->idle_w;
 }

@@ -85,7 +85,9 @@ bool km_window_read(km_window *window, GPtrArray *meters, km_load load, void *da
     return ran;
 }
 
-static double total_watts(const km_window *window, double from, double to) {
+static double total_watts(const km_window *window, const km_trace *only, double from, double to) {
+    if (only)
+        return km_trace_watts(only, from, to);
     double watts = 0;
     for (guint i = 0; i < window->traces->len; i++)
         if (km_meter_added(trace_at(window, i)->meter))
@@ -93,19 +95,19 @@ static double total_watts(const km_window *window, double from, double to) {
     return watts > 0 ? watts : NAN;
 }
 
-double km_window_watts(const km_window *window) {
-    return total_watts(window, window->from, window->to);
+double km_window_watts(const km_window *window, const km_trace *only) {
+    return total_watts(window, only, window->from, window->to);
 }
 
-double km_window_peak_watts(const km_window *window) {
-    double peak = km_window_watts(window);
+double km_window_peak_watts(const km_window *window, const km_trace *only) {
+    double peak = km_window_watts(window, only);
     if (isnan(peak))
         return NAN;
     /* Over fewer updates, the uncertainty of their times would pass for peaks. */
     double part = fmax(0.1, 4 * window->period_s), step = part / 4;
     for (int i = 0; window->from + i * step + part <= window->to; i++) {
         double from = window->from + i * step;
-        peak = fmax(peak, total_watts(window, from, from + part));
+        peak = fmax(peak, total_watts(window, only, from, from + part));
     }
     return peak;
 }

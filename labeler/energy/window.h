@@ -21,9 +21,9 @@ double km_window_probe(km_meter *meter);
  * failed; the window must be cleared either way. */
 bool km_window_read(km_window *window, GPtrArray *meters, km_load load, void *data);
 
-/* The mean of the total over the window, and its highest mean over a short part. NaN if a meter
- * that is added has no reading. */
-double km_window_watts(const km_window *window);
-double km_window_peak_watts(const km_window *window);
+/* The mean power over the window, and the highest mean over a short part of it: of one trace, or of
+ * the total if `only` is NULL. NaN if a meter that counts has no reading. */
+double km_window_watts(const km_window *window, const km_trace *only);
+double km_window_peak_watts(const km_window *window, const km_trace *only);
 
 #endif

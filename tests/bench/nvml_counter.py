@@ -11,6 +11,7 @@ import statistics
 import subprocess
 import time
 from itertools import pairwise
+from pathlib import Path
 from typing import NamedTuple
 
 POWER_INSTANT = 186
@@ -58,11 +59,27 @@ class Card:
         return Reading(middle, energy.value / 1e3, instant, power.value / 1e3, after - before)
 
 
-def summarize(card: Card, seconds: float) -> dict[str, float]:
+def watch(card: Card, seconds: float) -> list[Reading]:
     readings = [card.read()]
     while readings[-1].time - readings[0].time < seconds:
         time.sleep(0.001)
         readings.append(card.read())
+    return readings
+
+
+def record(readings: list[Reading], path: Path) -> None:
+    """Saves the first reading, and those in which a value changed."""
+    changed = [
+        b for a, b in pairwise(readings) if (a.joules, a.instant_w) != (b.joules, b.instant_w)
+    ]
+    lines = [
+        f"{r.time - readings[0].time:.4f},{r.joules * 1e3:.0f},{r.instant_w * 1e3:.0f}\n"
+        for r in [readings[0], *changed]
+    ]
+    path.write_text("time_s,counter_mj,instant_mw\n" + "".join(lines))
+
+
+def summarize(readings: list[Reading]) -> dict[str, float]:
     updates = [b for a, b in pairwise(readings) if b.joules != a.joules]
     if len(updates) < 2:
         raise SystemExit("the counter does not advance")
@@ -85,18 +102,22 @@ def main() -> None:
     parser.add_argument("--index", type=int, default=0)
     parser.add_argument("--seconds", type=float, default=10, help="to read under load")
     parser.add_argument("--settle", type=float, default=5, help="seconds for the load to start")
+    parser.add_argument("--record", type=Path, help="a CSV file for the readings under load")
     parser.add_argument("load", nargs="+", help="a command that keeps the card busy; it is ended")
     options = parser.parse_args()
     card = Card(options.library, options.index)
-    result = {"idle": summarize(card, min(options.seconds, 3))}
+    result = {"idle": summarize(watch(card, min(options.seconds, 3)))}
     with subprocess.Popen(options.load) as load:
         try:
             time.sleep(options.settle)
-            result["load"] = summarize(card, options.seconds)
+            readings = watch(card, options.seconds)
             if load.poll() is not None:
                 raise SystemExit("the load ended before the readings did")
         finally:
             load.terminate()
+    if options.record:
+        record(readings, options.record)
+    result["load"] = summarize(readings)
     print(json.dumps(result, indent=2))
 
 

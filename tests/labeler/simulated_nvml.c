@@ -1,9 +1,10 @@
 /* A stand-in for NVML, for tests only. Its cards draw a fixed power and differ in what they report.
- * As on real cards, the counter moves in steps. */
+ * As on real cards, the counter moves in steps. The last card replays a recording instead. */
+#include "tests/labeler/simulated_nvml.h"
+
 #include <string.h>
 #include <time.h>
 
-#define EXPORTED __attribute__((visibility("default")))
 enum { SUCCESS = 0, UNINITIALIZED = 1, NOT_SUPPORTED = 3, NOT_FOUND = 6, STEP_MS = 50 };
 
 typedef struct {
@@ -26,7 +27,10 @@ static card cards[] = {
     {"0000:02:00.0", "", -1, 120, 900},
     {"0000:03:00.0", "", 0, -1, 70},
     {"0000:04:00.0", "", -1, -1, -1},
+    {"0000:05:00.0", "", 0, -1, -1},
 };
+static card *const replaying = &cards[4];
+static const recording *replayed;
 static int users;
 
 EXPORTED int nvmlInit_v2(void), nvmlShutdown(void);
@@ -36,6 +40,17 @@ EXPORTED int nvmlDeviceGetTotalEnergyConsumption(card *gpu, unsigned long long *
 EXPORTED int nvmlDeviceGetFieldValues(card *gpu, int count, field_value *values);
 EXPORTED int nvmlDeviceGetPowerUsage(card *gpu, unsigned *milliwatts);
 EXPORTED int nvmlDeviceGetTemperature(card *gpu, int sensor, unsigned *celsius);
+
+void simulated_nvml_replay(const recording *readings) {
+    replayed = readings;
+}
+
+static double replayed_millijoules(double now) {
+    size_t row = 0;
+    while (row + 1 < replayed->count && replayed->rows[row + 1].time_s <= now - replayed->start)
+        row++;
+    return replayed->rows[row].counter_mj;
+}
 
 int nvmlInit_v2(void) {
     users++;
@@ -73,6 +88,9 @@ int nvmlDeviceGetTotalEnergyConsumption(card *gpu, unsigned long long *millijoul
     clock_gettime(CLOCK_MONOTONIC, &now);
     long long steps = (now.tv_sec * 1000LL + now.tv_nsec / 1000000) / STEP_MS;
     *millijoules = (unsigned long long)(steps * STEP_MS * gpu->counter_w + 12345);
+    if (gpu == replaying)
+        *millijoules = (unsigned long long)replayed_millijoules((double)now.tv_sec +
+                                                                (double)now.tv_nsec * 1e-9);
     return status(gpu->counter_w);
 }
 

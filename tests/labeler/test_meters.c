@@ -3,6 +3,7 @@
 #include "labeler/energy/meters.h"
 
 #include "base/system.h"
+#include "tests/labeler/simulated_nvml.h"
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -28,10 +29,13 @@ typedef struct {
 } counter;
 
 static bool isolated;
+static char *home;
+static void *nvml;
 static struct {
     counter counters[8];
     atomic_size_t count;
     atomic_bool stop, loaded, frozen;
+    double load_began;
     GThread *thread;
 } machine;
 
@@ -91,6 +95,7 @@ static void add_rail(const char *chip, int channel, const char *label, const cha
 
 static bool load(double seconds, void *data G_GNUC_UNUSED) {
     machine.loaded = true;
+    machine.load_began = km_now();
     g_usleep((gulong)(seconds * 1e6));
     return true;
 }
@@ -217,6 +222,52 @@ static void nvml_cards_are_matched_and_read_once(void **state G_GNUC_UNUSED) {
     assert_true(row.temperature_c == 62);
 }
 
+static bool read_recording(recording *readings) {
+    g_autofree char *path = g_build_filename(home, "tests/labeler/h100_readings.csv", NULL);
+    g_autofree char *text = NULL;
+    if (!g_file_get_contents(path, &text, NULL, NULL))
+        return false;
+    for (char *at = strchr(text, '\n'); at[1] && readings->count < G_N_ELEMENTS(readings->rows);
+         readings->count++) {
+        readings->rows[readings->count].time_s = g_ascii_strtod(at + 1, &at);
+        readings->rows[readings->count].counter_mj = g_ascii_strtod(at + 1, &at);
+        readings->rows[readings->count].instant_mw = g_ascii_strtod(at + 1, &at);
+    }
+    return true;
+}
+
+static double mean_instant_watts(const recording *readings, double from, double to) {
+    double millijoules = 0;
+    for (size_t i = 0; i + 1 < readings->count; i++) {
+        double held = fmin(to, readings->rows[i + 1].time_s) - fmax(from, readings->rows[i].time_s);
+        millijoules += fmax(held, 0) * readings->rows[i].instant_mw;
+    }
+    return millijoules * 1e-3 / (to - from);
+}
+
+/* Only the counter is replayed. The card's own power readings are the oracle. */
+static void a_real_cards_counter_gives_its_power(void **state G_GNUC_UNUSED) {
+    static recording readings;
+    begin();
+    if (!read_recording(&readings)) {
+        print_message("there is no recording of a real card\n");
+        skip();
+    }
+    void (*replay)(const recording *) = dlsym(nvml, "simulated_nvml_replay");
+    readings.start = km_now();
+    replay(&readings);
+    g_autoptr(km_meters) meters =
+        km_meters_open((const km_local_device *[]){GPU(discrete, "0000:05:00.0", "")}, 1);
+    km_measurement row = measure(meters);
+    assert_near(domain(&row, "nvml:0000:05:00.0"),
+                mean_instant_watts(&readings, machine.load_began - readings.start,
+                                   km_now() - readings.start));
+    g_autoptr(json_t) list = km_meters_describe(meters);
+    assert_near(km_json_get_real(json_array_get(list, 0), "period_s"), 0.1);
+    assert_true(isnan(row.energy_j)); /* that machine's host had no meter either */
+    assert_non_null(strstr(row.energy_method, ", peak "));
+}
+
 static void a_device_without_a_meter_leaves_energy_missing(void **state G_GNUC_UNUSED) {
     begin();
     add_zone(PACKAGE, "package-0\n", 100);
@@ -298,15 +349,17 @@ static bool isolate(void) {
 
 int main(void) {
     /* Once loaded, it answers to its name before any real one. */
-    g_autofree char *nvml = km_resource_path("simulated/libnvidia-ml.so.1");
-    g_assert_nonnull(dlopen(nvml, RTLD_NOW));
-    g_autofree char *home = g_get_current_dir();
+    g_autofree char *library = km_resource_path("simulated/libnvidia-ml.so.1");
+    nvml = dlopen(library, RTLD_NOW);
+    g_assert_nonnull(nvml);
+    home = g_get_current_dir();
     isolated = isolate();
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_teardown(no_meter_gives_no_energy, end),
         cmocka_unit_test_teardown(rapl_adds_packages_and_dram_only, end),
         cmocka_unit_test_teardown(unreadable_rapl_names_the_remedy, end),
         cmocka_unit_test_teardown(nvml_cards_are_matched_and_read_once, end),
+        cmocka_unit_test_teardown(a_real_cards_counter_gives_its_power, end),
         cmocka_unit_test_teardown(a_device_without_a_meter_leaves_energy_missing, end),
         cmocka_unit_test_teardown(gpu_chips_count_whole_cards_only, end),
         cmocka_unit_test_teardown(rails_under_an_input_are_not_added, end)};

@@ -70,8 +70,10 @@ static void the_peak_is_that_of_the_sum(void **state G_GNUC_UNUSED) {
             km_trace_add(&trace, i * 0.001, i / 250 == m ? 50 + 40 * m : 10);
         g_array_append_val(window.traces, trace);
     }
-    assert_near(km_window_watts(&window), 20 + 30, 0.01);
-    assert_near(km_window_peak_watts(&window), 10 + 90, 1e-6);
+    assert_near(km_window_watts(&window, NULL), 20 + 30, 0.01);
+    assert_near(km_window_peak_watts(&window, NULL), 10 + 90, 1e-6);
+    assert_near(km_window_peak_watts(&window, &g_array_index(window.traces, km_trace, 0)), 50,
+                1e-6);
 }
 
 int main(void) {
