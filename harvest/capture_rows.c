@@ -54,9 +54,10 @@ static km_outcome inspect_kernel(km_capture_converter *converter) {
         return kernel->outcome;
     }
     converter->tracer = km_analysis_load("km_tracer_table", &last->failure);
-    if (converter->tracer)
-        converter->inspector = km_analysis_load("km_inspector_table", &last->failure);
-    if (last->failure)
+    if (!converter->tracer)
+        return KM_UNSUPPORTED;
+    converter->inspector = km_analysis_load("km_inspector_table", &last->failure);
+    if (!converter->inspector)
         return KM_UNSUPPORTED;
     const km_build *build = km_batch_row(last->rows, &km_builds, 0);
     km_outcome outcome = KM_UNSUPPORTED;
