@@ -205,7 +205,9 @@ static void note_access(finder *f, const km_facts *address, unsigned index_roles
         return;
     }
     give(f, address->added | address->subtracted, KM_ROLE_OFFSET | index_roles);
-    give(f, address->lessened & address->added, KM_ROLE_LENGTH);
+    give(f, address->lessened & address->added & ~address->slices, KM_ROLE_LENGTH);
+    give(f, address->slices, KM_ROLE_SLICE);
+    parameter->slice_degree = MAX(parameter->slice_degree, address->slice_degree);
     note_loops(f, address->loops, parameter->constant ? KM_ROLE_SLOT : KM_ROLE_SWEEP);
     parameter->ordered_by_races |= (address->ids & KM_ATOMIC_RESULT) != 0;
 }

@@ -12,6 +12,8 @@ km_facts km_facts_add(km_facts a, km_facts b) {
         .strides = a.strides | b.strides,
         .group_strides = a.group_strides | b.group_strides,
         .lessened = a.lessened | b.lessened,
+        .slices = a.slices | b.slices,
+        .slice_degree = MAX(a.slice_degree, b.slice_degree),
         .loops = a.loops | b.loops,
         .bare_loops = a.bare_loops | b.bare_loops,
         .ids = a.ids | b.ids,
@@ -54,10 +56,15 @@ km_facts km_facts_multiply(km_facts a, km_facts b) {
     if (km_facts_vary(&a) && !km_facts_vary(&b)) {
         product.added = a.added;
         product.lessened = a.lessened;
+        product.slices = a.slices;
+        product.slice_degree = a.slice_degree;
         product.subtracted = a.subtracted;
         product.strides |= b.added;
         if (a.bare_ids & KM_ANY_GROUP_ID && !(a.ids & KM_ANY_LOCAL_ID))
             product.group_strides |= b.added;
+    } else if (!km_facts_vary(&a) && a.degree && b.degree) {
+        product.slices = product.added | product.subtracted;
+        product.slice_degree = product.degree;
     }
     return product;
 }

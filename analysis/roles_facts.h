@@ -24,7 +24,9 @@ typedef struct {
     uint64_t added, subtracted; /* members that are terms, or factors of terms that do not vary */
     uint64_t strides;           /* members that multiply something that varies */
     uint64_t group_strides;     /* those that multiply a bare group id */
-    uint64_t lessened;          /* added ones that a constant was taken from */
+    uint64_t slices;       /* added ones in a product of members, such as a row and its length */
+    unsigned slice_degree; /* how many are in that product */
+    uint64_t lessened;     /* added ones that a constant was taken from */
     uint64_t loops, bare_loops; /* counters in it; those that are terms by themselves */
     unsigned ids, bare_ids;
     unsigned degree;    /* the most members in one product */

@@ -30,7 +30,8 @@ typedef enum {
     KM_ROLE_MINIMUM = 1 << 20,    /* by atomic_min */
     KM_ROLE_LENGTH = 1 << 21,     /* a little less than it is an index by itself */
     KM_ROLE_LIMIT = 1 << 22,      /* compared with indices that are loaded */
-    KM_ROLE_BOOLEAN = 1 << 23     /* a bool */
+    KM_ROLE_BOOLEAN = 1 << 23,    /* a bool */
+    KM_ROLE_SLICE = 1 << 24       /* in a product of members that is added in an address */
 } km_role;
 
 enum { KM_MOST_CONSTANTS = 4 };
@@ -61,6 +62,7 @@ typedef struct {
     bool accessed;         /* some instruction reads or writes the buffer */
     bool indexed_by_data;  /* some address in it comes from memory */
     bool ordered_by_races; /* some address in it or value stored to it comes from an atomic */
+    unsigned slice_degree; /* how many members are in the longest such product in its addresses */
     unsigned image_dimensions;
 } km_parameter;
 

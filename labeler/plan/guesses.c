@@ -174,7 +174,7 @@ static void guess_scalar(km_knob *knob, const km_signature *signature, const km_
     unsigned roles = member->roles;
     bool walks = roles & (KM_ROLE_SWEEP | KM_ROLE_STRIDE), bounds = roles & KM_ROLE_BOUND;
     bool counts = roles & KM_ROLE_LOOP_END;
-    knob->firm = member->axes != 0;
+    knob->firm = member->axes || walks;
     if (because(knob, roles & KM_ROLE_COUNTER, "counters"))
         OFFER(knob, FIXED(roles & KM_ROLE_MINIMUM ? 1 << 30 : 0));
     if (because(knob, roles & KM_ROLE_SHIFT && counts && !bounds && walks, "logarithms") ||
@@ -257,7 +257,7 @@ static void guess_ranges(km_knob *knob, const km_signature *signature, unsigned 
     if (because(knob, roles & KM_ROLE_RANGE_END && !starts, "row ends"))
         offer_rising(knob, KM_FILL_ASCENDING, row, row);
     if (because(knob, ends, "row lengths")) {
-        offer_uniform(knob, 1, row);
+        offer_uniform(knob, 1, roles & KM_ROLE_SLOT ? FIXED(8) : row);
         offer_uniform(knob, 1, FIXED(4));
         offer_rising(knob, KM_FILL_ASCENDING, row, row);
         OFFER(knob, N(1, 1));
@@ -315,7 +315,7 @@ static void guess_booleans(km_knob *knob) {
 }
 
 /* Ranges, even for scalars: equal ones would cancel. */
-static void guess_reals(km_knob *knob, bool is_value) {
+static void guess_reals(km_knob *knob, km_scalar type, bool is_value) {
     static const double ranges[][2] = {{0.1, 1}, {1, 2},     {0.001, 0.01}, {0.99, 1.01}, {10, 100},
                                        {-1, 1},  {-1, -0.1}, {1000, 2000},  {1e-6, 1e-5}};
     if (because(knob, is_value && named(knob, "min|low"), "real minima"))
@@ -323,8 +323,12 @@ static void guess_reals(km_knob *knob, bool is_value) {
     if (because(knob, is_value && named(knob, "max|high|cut"), "real maxima"))
         offer_uniform(knob, 1, FIXED(2));
     because(knob, true, is_value ? "real scalars" : "reals");
-    for (size_t i = 0; i < G_N_ELEMENTS(ranges); i++)
+    for (size_t i = 0; i < G_N_ELEMENTS(ranges); i++) {
         offer_uniform(knob, ranges[i][0], FIXED(ranges[i][1]));
+        /* Doubles also serve as wide integers, such as the state of a random number generator. */
+        if (i == 1 && is_value && type == KM_F64)
+            OFFER(knob, FIXED(123456789));
+    }
     if (is_value)
         OFFER(knob, FIXED(1), FIXED(0), N(1, 1));
     else
@@ -348,7 +352,7 @@ static void guess_member(km_space *space, size_t index) {
     else if (member->roles & KM_ROLE_BOOLEAN)
         guess_booleans(knob);
     else if (km_scalar_is_real(member->type))
-        guess_reals(knob, is_value);
+        guess_reals(knob, member->type, is_value);
     else if (is_value || (member->roles && !(member->roles & KM_ROLE_VARYING)))
         guess_scalar(knob, signature, member);
     else

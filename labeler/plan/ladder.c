@@ -61,6 +61,14 @@ static unsigned below(const km_ladder *ladder, unsigned level) {
     return level;
 }
 
+/* The likeliest rule is worth waiting longer for. */
+static double start_patience(const km_ladder *ladder) {
+    for (size_t i = KM_KNOB_START + 1; i < ladder->space->knobs->len; i++)
+        if (ladder->rule[i])
+            return START_PATIENCE;
+    return 5 * START_PATIENCE;
+}
+
 /* `lower` is a valid probe at a smaller n, or NULL. */
 static km_probe *probe_at(km_ladder *ladder, uint64_t n, const km_probe *lower) {
     km_subject *subject = ladder->subject;
@@ -75,7 +83,7 @@ static km_probe *probe_at(km_ladder *ladder, uint64_t n, const km_probe *lower) 
     if (!launch)
         return km_probe_failure(KM_TOO_LARGE, "a size does not fit its type or an image");
     if (!lower)
-        return km_probe_run(subject, variant, launch, START_EFFORT, START_PATIENCE);
+        return km_probe_run(subject, variant, launch, START_EFFORT, start_patience(ladder));
     /* A sample of the groups can miss the one that uses a buffer. */
     for (size_t i = 0; i < launch->allocation_count; i++) {
         launch->allocations[i].read = lower->launch->allocations[i].read;

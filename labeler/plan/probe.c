@@ -131,7 +131,7 @@ static km_trace *trace_sample(km_subject *subject, const km_probe *probe, double
 
 typedef struct {
     uint64_t constant_bytes, local_bytes;
-    double touched_bytes;
+    double touched_bytes, spanned_bytes;
     km_sources constant_sources;
     bool changed;
 } totals;
@@ -156,8 +156,9 @@ static totals size_arguments(km_probe *probe, const km_trace *trace) {
         probe->inputs |= use->address_sources | use->value_sources;
         probe->unused += parameter->accessed && use->touched_bytes == 0;
         sum.changed |= use->changed;
-        sum.touched_bytes += MIN((double)use->touched_bytes * magnification(probe, trace),
-                                 (double)allocation->bytes);
+        double extent = (double)MAX(use->read.to, use->written.to);
+        sum.touched_bytes += MIN((double)use->touched_bytes * magnification(probe, trace), extent);
+        sum.spanned_bytes += extent;
         sum.constant_bytes += parameter->constant ? allocation->bytes : 0;
         sum.constant_sources |= parameter->constant ? use->address_sources : 0;
     }
@@ -172,7 +173,7 @@ static void judge(km_probe *probe, const km_trace *trace, const km_subject *subj
     probe->abnormal_constants = trace->abnormal_operations > 0 && !made_abnormal;
     probe->payload = (double)km_launch_payload(probe->launch);
     probe->steps = (double)trace->steps * magnification(probe, trace);
-    probe->density = sum.touched_bytes / probe->payload;
+    probe->density = sum.touched_bytes / MAX(sum.spanned_bytes, 1);
     probe->active_share = active_share(trace);
     probe->coverage = (double)trace->blocks_run / (double)MAX(trace->blocks, 1);
     probe->conditions = trace->branch_sources;

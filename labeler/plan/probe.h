@@ -21,7 +21,7 @@ typedef struct {
     bool abnormal_constants; /* such as an infinity that starts a minimum */
     double payload, steps, active_share;
     double coverage; /* the share of the basic blocks that ran */
-    double density;  /* the share of the payload that it touches */
+    double density;  /* the share of the bytes below its last accesses that it touches */
     unsigned unused; /* buffers that the code names and the launch left alone */
 } km_probe;
 

@@ -52,6 +52,11 @@ static const km_setting *setting_of(const km_space *space, km_rule rule, size_t 
     return km_knob_setting(km_space_knob(space, knob), rule[knob]);
 }
 
+/* The members' knobs follow the axes', in order. */
+static size_t member_knob(const km_space *space, size_t member) {
+    return KM_KNOB_AXIS + space->signature->dimensions + member;
+}
+
 static double term_value(km_term term, const scale *at) {
     double items = (double)km_shape_items(at->global), group = (double)km_shape_items(at->group);
     const double units[] = {1, log2(at->n), items, items / group, group};
@@ -99,6 +104,9 @@ uint64_t km_rule_start(const km_space *space, km_rule rule) {
     for (size_t d = 0; d < space->signature->dimensions && group.size[0]; d++) {
         km_term term = axis_term(space, rule, d);
         double least = (double)group.size[d];
+        /* Where a group shares one row, its items usually stride along n columns. */
+        if (term.unit == KM_UNIT_GROUP && rule[KM_KNOB_START])
+            continue;
         while (term.power &&
                (term.unit == KM_UNIT_GROUP ? n : axis_size(term, n, 1) - term.plus) < least)
             n *= 2;
@@ -158,8 +166,7 @@ static bool fill_fields(const km_space *space, km_rule rule, size_t index, const
     bool fits = true;
     for (size_t i = 0; i < into->field_count; i++) {
         const km_piece *piece = &g_array_index(parameter->pieces, km_piece, i);
-        /* The members' knobs follow the axes', in order. */
-        size_t knob = KM_KNOB_AXIS + space->signature->dimensions + piece->member;
+        size_t knob = member_knob(space, piece->member);
         km_scalar type = km_signature_member(space->signature, piece->member)->type;
         into->fields[i] = field_of(setting_of(space, rule, knob), piece, type, at);
         fits &= into->fields[i].low <= largest(type);
@@ -189,6 +196,23 @@ static bool size_image(const km_space *space, km_rule rule, size_t index, const 
     return true;
 }
 
+/* Whether a constant picks one row or plane of a problem of size n. A real program passes the
+ * whole array, although the launch touches one slice. */
+static bool picks_slice(const km_space *space, km_rule rule) {
+    bool index = false, length = false;
+    for (size_t i = 0; i < space->signature->members->len; i++) {
+        const km_setting *setting = setting_of(space, rule, member_knob(space, i));
+        unsigned roles = km_signature_member(space->signature, i)->roles;
+        if (!(roles & KM_ROLE_SLICE) || setting->fill != KM_FILL_CONSTANT)
+            continue;
+        if (setting->low.power > 1)
+            return false;
+        index |= setting->low.factor == 0 && setting->low.plus <= 1;
+        length |= setting->low.power == 1;
+    }
+    return index && length;
+}
+
 static bool make_argument(const km_space *space, km_rule rule, size_t index, const scale *at,
                           km_launch *launch) {
     const km_parameter *parameter = &space->signature->parameters[index];
@@ -214,6 +238,8 @@ static bool make_argument(const km_space *space, km_rule rule, size_t index, con
     }
     if (parameter->kind == KM_ARGUMENT_IMAGE)
         fits &= size_image(space, rule, index, at, argument, &contents);
+    else if (parameter->slice_degree && picks_slice(space, rule))
+        contents.bytes *= (uint64_t)MIN(pow(at->n, MIN(parameter->slice_degree, 3)), 0x1p36);
     argument->allocation = (int)launch->allocation_count;
     launch->allocations[launch->allocation_count++] = contents;
     return fits;

@@ -43,7 +43,7 @@ typedef struct {
     const char *name;   /* interned */
     const char *family; /* knobs that share one are also turned together; interned */
     km_sources sources; /* the tracer's bits for what it sets */
-    bool firm;          /* a guard in the code implies its first setting */
+    bool firm;          /* a guard, stride or loop in the code implies its first setting */
     GArray *settings;   /* of km_setting, the likeliest first */
 } km_knob;
 
@@ -72,8 +72,8 @@ uint64_t km_rule_start(const km_space *space, km_rule rule);
 /* The build options at n. */
 char *km_rule_options(const km_space *space, km_rule rule, uint64_t n, const char *options);
 
-/* The launch at n, with one work-group size, and with buffers and local arguments of one element.
- * NULL if a number does not fit its type or an image is too large. */
+/* The launch at n, with one work-group size, and with buffers and local arguments of their least
+ * size. NULL if a number does not fit its type or an image is too large. */
 km_launch *km_rule_launch(const km_space *space, km_rule rule, uint64_t n,
                           const km_signature *variant);
 

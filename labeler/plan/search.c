@@ -83,14 +83,19 @@ static bool is_parallel(const km_signature *signature) {
 static double flaws(const km_ladder *ladder, const km_probe *top, double density) {
     const km_probe *first = ladder->levels[ladder->start];
     double sum = 0.6 * (1 - MAX(first->coverage, top->coverage));
-    sum += CLAMP(0.15 * -log2(MAX(2 * density, 1e-3)), 0, 1);
+    sum += density < SPARSE ? 0.2 - 0.05 * log2(MAX(density, 1e-4)) : 0;
     sum += first->unused && top->unused ? 0.3 : 0;
     if (km_shape_items(top->launch->global) == km_shape_items(first->launch->global))
         sum += is_parallel(ladder->space->signature) ? 0.5 : 0;
-    bool overruled = false;
-    for (size_t i = 0; i < ladder->space->knobs->len; i++)
-        overruled |= km_space_knob(ladder->space, i)->firm && ladder->rule[i];
-    return sum + (overruled ? 0.5 : 0);
+    double overruled = 0;
+    for (size_t i = 0; i < ladder->space->knobs->len; i++) {
+        const km_knob *knob = km_space_knob(ladder->space, i);
+        bool scales_alike = km_knob_setting(knob, ladder->rule[i])->low.power ==
+                            km_knob_setting(knob, 0)->low.power;
+        if (knob->firm && ladder->rule[i])
+            overruled = MAX(overruled, scales_alike ? 0.25 : 0.7);
+    }
+    return sum + overruled;
 }
 
 static verdict assess_climb(km_ladder *ladder) {

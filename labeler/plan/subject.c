@@ -2,9 +2,13 @@
 
 #include <string.h>
 
-/* What a run of Clang and the start of a trace cost, in traced instructions. */
+/* What a run of Clang, the start of a trace and a page of its memory cost, in traced instructions.
+ */
 #define COMPILE_EFFORT 6e6
 #define TRACE_EFFORT 2e4
+#define PAGE_EFFORT 200
+
+enum { PAGE_BYTES = 256 };
 
 void km_subject_clear(km_subject *subject) {
     if (!subject->variants)
@@ -51,6 +55,12 @@ km_trace *km_subject_trace(km_subject *subject, const km_variant *variant, const
                            const km_trace_options *options) {
     km_trace *trace = subject->tracer->run(variant->traced, launch, options);
     subject->effort += (double)trace->steps + TRACE_EFFORT;
+    for (size_t i = 0; i < launch->allocation_count; i++) {
+        const km_allocation_use *use = &trace->allocations[i];
+        uint64_t pages =
+            MIN(use->touched_bytes / 4, MAX(use->read.to, use->written.to) / PAGE_BYTES);
+        subject->effort += (double)pages * PAGE_EFFORT;
+    }
     return trace;
 }
 
