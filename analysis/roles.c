@@ -199,7 +199,7 @@ static void note_access(finder *f, const km_facts *address, unsigned index_roles
         parameter->accessed = true;
         parameter->indexed_by_data |= (address->ids & KM_LOADED) != 0;
     }
-    if (!is_global(parameter)) {
+    if (!parameter || !is_global(parameter)) {
         give(f, km_facts_members(address), KM_ROLE_SLOT);
         note_loops(f, address->loops, KM_ROLE_SLOT);
         return;

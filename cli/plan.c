@@ -11,7 +11,7 @@ static const GOptionEntry options[] = {
     {"kernels", 0, 0, G_OPTION_ARG_STRING, &kernel_list,
      "Only these kernels, by name, id, program or suite", "LIST"},
     {"max-steps", 0, 0, G_OPTION_ARG_DOUBLE, &most_steps,
-     "The most IR instructions in one launch (default: 1e8)", "N"},
+     "The most IR instructions in one launch (default: 1e8, more past 16M)", "N"},
     {"unconfined", 0, 0, G_OPTION_ARG_NONE, &unconfined, "Go on where workers cannot be confined",
      NULL},
     {"verbose", 'v', 0, G_OPTION_ARG_NONE, &verbose,

@@ -1,9 +1,7 @@
 #include "labeler/plan/guesses.h"
 
-#include "formats/contents.h"
 #include "labeler/plan/macros.h"
 
-#include <math.h>
 #include <string.h>
 
 #define TERM(factor, power, unit, plus) ((km_term){factor, plus, power, KM_UNIT_##unit})
@@ -280,7 +278,7 @@ static void guess_integers(km_knob *knob, const km_signature *signature, const k
     }
     if (because(knob, roles & KM_ROLE_SCATTER, "places")) {
         offer_shuffled(knob, LAST_ITEM);
-        offer_rising(knob, KM_FILL_ASCENDING, FIXED(0), FIXED(1));
+        offer_rising(knob, KM_FILL_ASCENDING, FIXED(0), signature->uses_groups ? GROUP : FIXED(1));
         offer_rising(knob, KM_FILL_ASCENDING, FIXED(0), FIXED(ROW_LENGTH));
         offer_shuffled(knob, TERM(ROW_LENGTH, 0, ITEMS, 2 * ROW_LENGTH));
         offer_rising(knob, KM_FILL_ASCENDING, FIXED(0), N(1, 1));
@@ -370,80 +368,17 @@ static void guess_macro(km_space *space, const km_subject *subject, const char *
               N(1, 2), FIXED(4), FIXED(1));
 }
 
-static void put_first(km_knob *knob, km_setting setting) {
-    int known = km_knob_find(knob, &setting);
-    if (known >= 0)
-        g_array_remove_index(knob->settings, (unsigned)known);
-    g_array_prepend_val(knob->settings, setting);
-}
+km_space km_space_guess(const km_subject *subject, const km_signature *signature) {
 
-/* A captured number scales as was guessed, if it is of about that size; else it stays. */
-static void adopt_number(km_knob *knob, double value, double n) {
-    km_term term = km_knob_setting(knob, 0)->low;
-    double ratio = value / pow(n, term.power);
-    bool scales = term.power > 0 && ratio >= 1 / 32.0 && value > ROW_LENGTH;
-    term.factor = exp2(round(log2(ratio)));
-    put_first(knob, (km_setting){.low = scales ? term : FIXED(value)});
-}
-
-static void adopt_member(const km_space *space, km_knob *knob, const km_launch *captured,
-                         double n) {
-    const km_member *member = km_signature_member(space->signature, knob->target);
-    const km_parameter *parameter = &space->signature->parameters[member->parameter];
-    GBytes *value = captured->arguments[member->parameter].value;
-    if (!value || g_bytes_get_size(value) != parameter->size)
-        return;
-    const km_piece *piece = &g_array_index(parameter->pieces, km_piece, 0);
-    while (piece->member != knob->target)
-        piece++;
-    double number =
-        km_scalar_load(member->type, (const char *)g_bytes_get_data(value, NULL) + piece->offset);
-    if (isfinite(number))
-        adopt_number(knob, number, n);
-}
-
-static double captured_size(const km_knob *axis, const km_launch *captured) {
-    uint64_t group = MAX(captured->work_groups->size[axis->target], 1);
-    bool group_wise = km_knob_setting(axis, 0)->low.unit == KM_UNIT_GROUP;
-    return (double)captured->global.size[axis->target] / (double)(group_wise ? group : 1);
-}
-
-static void adopt(km_space *space, const km_launch *captured) {
-    if (captured->argument_count != space->signature->parameter_count ||
-        !captured->work_group_count)
-        return;
-    double n = 0;
-    for (size_t d = 0; d < space->signature->dimensions; d++) {
-        const km_knob *axis = km_space_knob(space, KM_KNOB_AXIS + d);
-        km_term term = km_knob_setting(axis, 0)->low;
-        if (term.power)
-            n = MAX(n, pow(captured_size(axis, captured) / term.factor, 1.0 / term.power));
-    }
-    for (size_t i = 0; i < space->knobs->len; i++) {
-        km_knob *knob = km_space_knob(space, i);
-        km_shape group = captured->work_groups[0];
-        if (knob->kind == KM_KNOB_GROUP && space->signature->uses_groups && group.size[0] &&
-            captured->dimensions == space->signature->dimensions)
-            put_first(knob, (km_setting){.shape = group});
-        else if (n > 0 && knob->kind == KM_KNOB_AXIS && km_knob_setting(knob, 0)->low.power &&
-                 km_knob_setting(knob, 0)->low.unit != KM_UNIT_GROUP)
-            adopt_number(knob, captured_size(knob, captured), n);
-        else if (n > 0 && knob->kind == KM_KNOB_MEMBER)
-            adopt_member(space, knob, captured, n);
-    }
-}
-
-km_space km_space_guess(const km_subject *subject, const km_signature *signature,
-                        const km_launch *captured) {
-    static const char *const axis_names[] = {"global0", "global1", "global2"};
     const km_sources shape = (km_sources)1 << KM_SOURCE_SHAPE_BIT;
     km_space space = {signature, g_array_new(false, false, sizeof(km_knob))};
     km_knob *start = add_knob(&space, KM_KNOB_START, 0, "least-n", 0);
     OFFER(start, FIXED(16), FIXED(8), FIXED(128), FIXED(4), FIXED(1024), FIXED(8192));
     guess_groups(add_knob(&space, KM_KNOB_GROUP, 0, "group", shape), signature);
-    for (size_t d = 0; d < signature->dimensions; d++)
-        guess_axis(add_knob(&space, KM_KNOB_AXIS, d, axis_names[d], shape), signature,
-                   &signature->axes[d]);
+    for (size_t d = 0; d < signature->dimensions; d++) {
+        g_autofree char *name = g_strdup_printf("global%zu", d);
+        guess_axis(add_knob(&space, KM_KNOB_AXIS, d, name, shape), signature, &signature->axes[d]);
+    }
     for (size_t i = 0; i < signature->members->len; i++)
         guess_member(&space, i);
     for (size_t i = 0; i < signature->parameter_count; i++) {
@@ -458,8 +393,7 @@ km_space km_space_guess(const km_subject *subject, const km_signature *signature
     for (char **name = macros; *name; name++)
         if (**name)
             guess_macro(&space, subject, *name);
-    if (captured)
-        adopt(&space, captured);
+
     return space;
 }
 

@@ -4,9 +4,7 @@
 
 #include "labeler/plan/rule.h"
 
-/* `captured`, a launch that a real program made, or NULL, supplies the first settings. */
-km_space km_space_guess(const km_subject *subject, const km_signature *signature,
-                        const km_launch *captured);
+km_space km_space_guess(const km_subject *subject, const km_signature *signature);
 void km_space_clear(km_space *space);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(km_space, km_space_clear)
 

@@ -1,5 +1,6 @@
 #include "labeler/plan/kernel.h"
 
+#include "labeler/plan/adopt.h"
 #include "labeler/plan/confirm.h"
 #include "labeler/plan/guesses.h"
 #include "labeler/plan/search.h"
@@ -50,29 +51,35 @@ static const km_probe *rehearse(km_ladder *ladder, const km_confirmer *confirmer
     return smallest->outcome != KM_OK ? smallest : NULL;
 }
 
-/* Returns the first failure that casts doubt on the larger cases too, or NULL. */
+static void add_plan(km_confirmer *confirmer, int64_t size, km_id case_id, const km_probe *probe) {
+    km_subject *subject = confirmer->subject;
+    km_plan row = {subject->kernel->id, size, case_id, probe->outcome, probe->reason};
+    log_plan(subject, &row, probe);
+    km_batch_add(confirmer->rows, &km_plans, &row);
+}
+
+/* Returns the first failure, which casts doubt on the larger cases too; or NULL. */
 static const km_probe *confirm_rungs(km_ladder *ladder, const GArray *sizes,
                                      km_confirmer *confirmer) {
     g_autoptr(GArray) rungs = km_ladder_climb(ladder, sizes);
-    const km_probe *condemned = NULL;
+    const km_probe *failure = NULL;
     for (unsigned i = 0; i < rungs->len; i++) {
         const km_rung *rung = &g_array_index(rungs, km_rung, i);
-        if (rung->probe && !condemned && !confirmer->confirmed &&
-            !km_confirm_traces_whole(rung->probe) && rung->probe != ladder->levels[ladder->start])
-            condemned = rehearse(ladder, confirmer);
-        g_autoptr(km_probe) excuse = rung->probe ? NULL : km_ladder_excuse(ladder, rung);
-        const km_probe *probe = excuse ? excuse : condemned ? condemned : rung->probe;
-        km_plan row = {.kernel = ladder->subject->kernel->id, .size = rung->size};
-        if (!excuse && !condemned) {
-            row.case_id = km_confirm(confirmer, rung->probe, rung->size);
-            condemned = probe->outcome != KM_OK ? probe : NULL;
+        km_probe *probe = rung->probe;
+        if (!probe) {
+            g_autoptr(km_probe) excuse = km_ladder_excuse(ladder, rung);
+            add_plan(confirmer, rung->size, (km_id){0}, excuse);
+            continue;
         }
-        row.outcome = probe->outcome;
-        row.reason = probe->reason;
-        log_plan(ladder->subject, &row, probe);
-        km_batch_add(confirmer->rows, &km_plans, &row);
+        if (!failure && !confirmer->confirmed && !km_confirm_traces_whole(probe) &&
+            probe != ladder->levels[ladder->start])
+            failure = rehearse(ladder, confirmer);
+        km_id made = failure ? (km_id){0} : km_confirm(confirmer, probe, rung->size);
+        if (!failure && probe->outcome != KM_OK)
+            failure = probe;
+        add_plan(confirmer, rung->size, made, failure ? failure : probe);
     }
-    return condemned;
+    return failure;
 }
 
 static km_probe *attempt(km_ladder *ladder, void *data) {
@@ -104,7 +111,9 @@ km_batch *km_plan_kernel(km_subject *subject, const km_launch *captured, const G
         km_subject_log(subject, "%s", variant->reason);
         return km_plan_refusal(kernel, sizes, variant->outcome, variant->reason);
     }
-    g_auto(km_space) space = km_space_guess(subject, variant->signature, captured);
+    g_auto(km_space) space = km_space_guess(subject, variant->signature);
+    if (captured)
+        km_space_adopt(&space, captured);
     attempts so_far = {.sizes = sizes, .worker = worker};
     g_autoptr(km_probe) failure = km_search(subject, &space, attempt, &so_far);
     g_autoptr(km_batch) best = so_far.best;

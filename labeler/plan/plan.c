@@ -11,7 +11,9 @@
 #include <signal.h>
 #include <string.h>
 
+/* The default cap on work, which grows in proportion when larger sizes are asked for. */
 #define DEFAULT_MOST_STEPS 1e8
+#define DEFAULT_LARGEST_SIZE 0x1p24
 #define MOST_SIZE 0x1p36
 #define KERNEL_DEADLINE_S 1800.0
 
@@ -72,6 +74,15 @@ static bool is_late(const planning *p) {
     return p->options->deadline > 0 && km_now() > p->options->deadline;
 }
 
+static double most_steps(const km_plan_options *options) {
+    const GArray *sizes = options->sizes;
+    double largest =
+        sizes && sizes->len ? (double)g_array_index(sizes, int64_t, sizes->len - 1) : 0;
+    if (options->most_steps > 0)
+        return options->most_steps;
+    return DEFAULT_MOST_STEPS * MAX(largest / DEFAULT_LARGEST_SIZE, 1);
+}
+
 static km_batch *plan_job(planning *p, const km_plan_job *job, GString *log, GError **error) {
     if (!p->worker)
         p->worker = km_worker_new(p->host, km_host_planning_device(p->host), KM_WORKER_PLANNING);
@@ -81,8 +92,7 @@ static km_batch *plan_job(planning *p, const km_plan_job *job, GString *log, GEr
                           .inspector = p->inspector,
                           .kernel = km_batch_find(p->inputs, &km_kernels, job->kernel),
                           .build = km_batch_find(p->inputs, &km_builds, job->build),
-                          .most_steps = p->options->most_steps > 0 ? p->options->most_steps
-                                                                   : DEFAULT_MOST_STEPS,
+                          .most_steps = most_steps(p->options),
                           .log = p->options->verbose ? log : NULL};
     km_batch *rows = km_plan_kernel(&subject, captured, job->sizes, p->worker, error);
     km_subject_clear(&subject);

@@ -84,7 +84,7 @@ static double flaws(const km_ladder *ladder, const km_probe *top, double density
     const km_probe *first = ladder->levels[ladder->start];
     double sum = 0.6 * (1 - MAX(first->coverage, top->coverage));
     sum += density < SPARSE ? 0.2 - 0.05 * log2(MAX(density, 1e-4)) : 0;
-    sum += first->unused && top->unused ? 0.3 : 0;
+    sum += first->unused && top->unused ? 0.9 : 0;
     if (km_shape_items(top->launch->global) == km_shape_items(first->launch->global))
         sum += is_parallel(ladder->space->signature) ? 0.5 : 0;
     double overruled = 0;
@@ -178,8 +178,14 @@ static double doubt(const search *s, const km_knob *knob, const verdict *result)
     case KM_KNOB_MEMBER:
         break;
     }
-    if (km_scalar_is_real(km_signature_member(s->space->signature, knob->target)->type))
+    const km_member *member = km_signature_member(s->space->signature, knob->target);
+    if (km_scalar_is_real(member->type))
         return abnormal ? (suspect ? 0 : 1) : suspect ? 0.75 : steers ? 1.5 : INFINITY;
+    /* The tracer blames a whole struct, of which only members with a role can move an access. */
+    bool misplaced = obstacle->outcome == KM_RACE || obstacle->outcome == KM_OUT_OF_BOUNDS;
+    if (misplaced && !(member->roles & ~(unsigned)KM_ROLE_VARYING) &&
+        s->space->signature->parameters[member->parameter].is_struct)
+        return 2.5;
     return suspect ? (abnormal ? 0.5 : 0) : steers ? 0.5 : 2.5;
 }
 
@@ -225,7 +231,7 @@ static void expand(search *s, const candidate *parent, const verdict *result) {
             g_autofree uint8_t *next = g_memdup2(rule, count);
             next[i] = (uint8_t)j;
             g_autofree uint8_t *together = g_memdup2(next, count);
-            if (turn_family(s->space, i, km_knob_setting(knob, j), together))
+            if (base < 2.5 && turn_family(s->space, i, km_knob_setting(knob, j), together))
                 enqueue(s, parent, result, together, MIN(cost, 0.5 + 0.5 * log2(MAX(j, 1))));
             enqueue(s, parent, result, next, cost + 0.1);
         }

@@ -1,4 +1,5 @@
 #include "analysis/load.h"
+#include "labeler/plan/adopt.h"
 #include "labeler/plan/guesses.h"
 #include "labeler/plan/macros.h"
 #include "labeler/plan/plan.h"
@@ -79,8 +80,7 @@ static void extents_match_the_closed_form(void **state) {
                               .kernel = &(km_kernel){.entry = "k", .source = source},
                               .build = &(km_build){.options = "", .open_macros = ""},
                               .most_steps = 1e8};
-        km_space space =
-            km_space_guess(&subject, km_subject_variant(&subject, "")->signature, NULL);
+        km_space space = km_space_guess(&subject, km_subject_variant(&subject, "")->signature);
         km_probe_free(km_search(&subject, &space, check_extents, &expected));
         assert_true(expected.rungs >= 4);
         km_space_clear(&space);
@@ -101,7 +101,8 @@ static void a_captured_launch_is_the_first_guess(void **state) {
     const km_signature *signature = km_subject_variant(&subject, "")->signature;
     g_autoptr(km_launch) captured =
         test_launch(10048, 32, "float[8] float[8] int=10000 int=34 float=2.5");
-    km_space space = km_space_guess(&subject, signature, captured);
+    km_space space = km_space_guess(&subject, signature);
+    km_space_adopt(&space, captured);
     g_autofree uint8_t *first = g_malloc0(space.knobs->len);
     g_autoptr(km_launch) launch = km_rule_launch(&space, first, 512, signature);
     assert_int_equal(launch->work_groups->size[0], 32);
