@@ -472,8 +472,6 @@ static km_facts join(finder *f, LLVMValueRef phi) {
     if (stepped && constant_of(LLVMGetOperand(next, 1), &stride)) {
         counter.bare_loops |= bit;
         km_axis *axis = axis_of(f, start.bare_ids, KM_LOCAL_ID);
-        if (axis && start.ids == start.bare_ids && stride == 1)
-            axis->single_steps = true;
         if (axis && start.ids == start.bare_ids && stride >= SMALL_RANGE)
             lower_to(&axis->lanes, (uint64_t)stride);
     }

@@ -76,8 +76,7 @@ typedef struct {
     uint64_t fixed;   /* a small constant range of the global id, or 0 */
     uint64_t tile;    /* a constant that the group id is multiplied by, or 0 */
     uint64_t lanes;   /* the shortest array that the local id indexes or step that it takes, or 0 */
-    bool single_steps; /* a loop from the local id steps by one, as if the group had one item */
-    bool group_tiles;  /* the group id is scaled to stand for several work-items */
+    bool group_tiles; /* the group id is scaled to stand for several work-items */
 } km_axis;
 
 /* Whether the dimension's ids share the work out, and do not just pick one item to do it. */

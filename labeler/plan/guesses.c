@@ -125,8 +125,6 @@ static void guess_groups(km_knob *knob, const km_signature *signature) {
         offer_group(knob, signature, (km_shape){{64, 1, 1}});
     for (size_t i = 0; i < G_N_ELEMENTS(rows); i++)
         offer_group(knob, signature, (km_shape){{rows[i], 1, 1}});
-    if (axes[0].single_steps)
-        offer_group(knob, signature, (km_shape){{1, 1, 1}});
     for (size_t i = 0; i < G_N_ELEMENTS(blocks) && signature->dimensions > 1; i++)
         offer_group(knob, signature, blocks[i]);
 }

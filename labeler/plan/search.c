@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* Budgets in traced instructions: in all, and for each unit of a valid rule's badness. */
-#define MOST_EFFORT 1.5e8
+#define MOST_EFFORT 4e8
 #define POLISH_EFFORT 6e7
 
 /* A rule's badness is below USABLE if it gives cases, and below GOOD if it ends the search. */
@@ -16,7 +16,7 @@
 /* Keeps a kernel from being made valid by switching its work off. */
 #define LEAST_RELATIVE_COVERAGE 0.6
 
-enum { MOST_ATTEMPTS = 4, MOST_TRIALS = 1500, MOST_CANDIDATES = 100000 };
+enum { MOST_ATTEMPTS = 4, MOST_TRIALS = 2000, MOST_CANDIDATES = 100000 };
 
 typedef struct {
     GBytes *rule;
@@ -167,8 +167,8 @@ static double doubt(const search *s, const km_knob *knob, const verdict *result)
         if (result->sparse)
             return -0.75;
         return abnormal                                                      ? 3
-               : obstacle->fault.inner || obstacle->outcome == KM_DEGENERATE ? 0.25
-                                                                             : 1;
+               : obstacle->fault.inner || obstacle->outcome == KM_DEGENERATE ? 0.5
+                                                                             : 1.25;
     case KM_KNOB_GROUP:
         return abnormal ? 2 : within_group ? -0.5 : 0.5;
     case KM_KNOB_AXIS:
@@ -305,7 +305,7 @@ km_probe *km_search(km_subject *subject, const km_space *space, km_rule_user use
     enqueue(&s, &(candidate){.distance = -0.5}, &(verdict){0}, first_guess, 0);
     for (unsigned attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
         candidate chosen;
-        g_autoptr(km_ladder) best = find_best(&s, attempt ? MOST_EFFORT / 4 : MOST_EFFORT, &chosen);
+        g_autoptr(km_ladder) best = find_best(&s, attempt ? MOST_EFFORT / 8 : MOST_EFFORT, &chosen);
 
         g_autoptr(km_probe) objection = best ? use(best, data) : NULL;
         if (!objection)

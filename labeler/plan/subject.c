@@ -6,7 +6,7 @@
  */
 #define COMPILE_EFFORT 6e6
 #define TRACE_EFFORT 2e4
-#define PAGE_EFFORT 200
+#define PAGE_EFFORT 100
 
 enum { PAGE_BYTES = 256 };
 
