@@ -202,7 +202,7 @@ static km_draft *express(km_draft *draft, const km_genome *genome, unsigned gene
 
 static void write_part(km_draft *draft) {
     double work = exp2(km_between(draft, 0, 6));
-    switch (km_below(draft, 8)) {
+    switch (km_below(draft, 14)) {
     case 0:
     case 1:
     case 2:
@@ -214,8 +214,13 @@ static void write_part(km_draft *draft) {
     case 4:
         km_let(draft, NULL, km_expression(draft, 1));
         break;
-    default:
+    case 5:
+    case 6:
+    case 7:
         km_compute(draft, work);
+        break;
+    default:
+        km_write_idiom(draft);
     }
 }
 

@@ -31,6 +31,9 @@ km_fetch km_fetch_indexed, km_fetch_list, km_fetch_chain, km_fetch_sparse_row, k
 km_fetch km_fetch_neighbours, km_fetch_window, km_fetch_tiled_window;
 km_fetch km_fetch_product, km_fetch_tiled_product, km_fetch_centres;
 
+/* One more load, statement or store, of a kind that only searches use. */
+void km_write_idiom(km_draft *draft);
+
 typedef void km_sink(km_draft *draft, km_value result);
 km_sink km_sink_store, km_sink_scatter, km_sink_histogram, km_sink_reduce, km_sink_scan,
     km_sink_running;

@@ -80,7 +80,7 @@ static const char *selector(km_draft *draft, unsigned count) {
                             : km_text_of(draft, "(int)(%s & %u)", draft->grid.index, count - 1);
 }
 
-static const char *condition(km_draft *draft) {
+const char *km_condition_of(km_draft *draft) {
     const km_value *exact = km_exact_variable(draft);
     if (!exact || km_chance(draft, 20))
         return km_text_of(draft, "%s & %u", draft->grid.index, KM_PICK(draft, 1, 2, 8, 32, 64));
@@ -104,7 +104,7 @@ static km_value write_arm(km_draft *draft, const char *name, double work) {
 }
 
 static void write_branch(km_draft *draft, double work) {
-    const char *name = km_name(draft, draft->theme->variables), *test = condition(draft);
+    const char *name = km_name(draft, draft->theme->variables), *test = km_condition_of(draft);
     km_value otherwise = km_operand(draft);
     bool both = km_chance(draft, 60);
     km_line(draft, "%s %s%s%s;", draft->type, name, both ? "" : " = ", both ? "" : otherwise.text);
@@ -229,8 +229,7 @@ static km_value advance_real(km_draft *draft, km_value state, km_value drive) {
     return result;
 }
 
-/* Offers a value that changes from turn to turn, so that the loop's work cannot be hoisted. */
-static void offer_phase(km_draft *draft, const char *counter, const char *turns) {
+void km_offer_share(km_draft *draft, const char *counter, const char *turns) {
     const char *scalar = draft->element.scalar;
     km_value phase = {km_text_of(draft, "(%s)%s", scalar, counter), .low = 0, .high = 1,
                       .typical = 0.5, .error = 4 * KM_ROUNDING};
@@ -247,7 +246,7 @@ static void write_recurrence(km_draft *draft, const char *turns, double work) {
     km_value state = km_renamed(first, km_name(draft, "state estimate level current"));
     km_line(draft, "%s %s = %s;", draft->type, state.text, first.text);
     unsigned mark = draft->scope->len;
-    offer_phase(draft, km_count_to(draft, "it iter pass round_no", turns), turns);
+    km_offer_share(draft, km_count_to(draft, "it iter pass round_no", turns), turns);
     if (!draft->element.real)
         km_offer(draft, km_either(state, state));
     km_compute(draft, work);
@@ -296,7 +295,7 @@ static void write_median(km_draft *draft, double work) {
     const char *array = km_name(draft, "ranked sorted");
     km_line(draft, "%s %s[%s];", draft->type, array, length);
     const char *k = km_count_to(draft, "k t s m", length);
-    offer_phase(draft, k, length);
+    km_offer_share(draft, k, length);
     km_compute(draft, work / count);
     km_value term = km_conclude(draft, mark);
     km_line(draft, "%s[%s] = %s;", array, k, term.text);
@@ -331,7 +330,7 @@ void km_iterate(km_draft *draft, double work, bool uneven) {
         write_recurrence(draft, turns, each);
     } else {
         km_folding fold = km_fold_begin(draft, count);
-        offer_phase(draft, km_count_to(draft, "k t s m", turns), turns);
+        km_offer_share(draft, km_count_to(draft, "k t s m", turns), turns);
         km_fold_term(draft, &fold, each);
         km_line(draft, "}");
         km_fold_end(draft, &fold, turns);

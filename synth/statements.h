@@ -9,6 +9,11 @@ void km_compute(km_draft *draft, double work);
 /* The same, as one loop. Its number of turns depends on data if `uneven`. */
 void km_iterate(km_draft *draft, double work, bool uneven);
 
+/* A test that every device decides alike. */
+const char *km_condition_of(km_draft *draft);
+/* Offers a variable plus how far a counter has come, so that a loop's work cannot be hoisted. */
+void km_offer_share(km_draft *draft, const char *counter, const char *turns);
+
 /* Folds the terms of a loop into one value. */
 typedef enum { KM_FOLD_SUM, KM_FOLD_SQUARES, KM_FOLD_LARGEST, KM_FOLD_SMALLEST } km_fold_kind;
 
