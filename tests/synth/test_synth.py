@@ -76,7 +76,7 @@ def test_neighbours_are_small_like_their_target_and_name_it(kernelmill, target, 
     kernelmill("synth", "-n", 2, "--like", target, "--tries", 48, "-o", dataset)
     (original,) = read_table(target, "kernels")
     assert [row["parent"] for row in read_table(dataset, "origins")] == [original["id"]] * 2
-    assert not any(re.search(r"for \(|barrier", source) for source in sources(dataset))
+    assert all(source.count(";") <= 15 for source in sources(dataset))
     assert_valid(kernelmill, dataset, tmp_path / "simulations")
 
 
