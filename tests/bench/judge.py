@@ -31,6 +31,7 @@ DEVICE = ["--num-threads", "1", "--max-wgsize", "1048576"] + [
     for space in ("global", "local", "constant")
     for word in (f"--{space}-mem-size", "2000000000")
 ]
+MEMORY = 4 << 30  # race detection takes dozens of bytes for each byte of payload
 FAULTS = {
     "invalid access": r"^Invalid (read|write|memory)|exceeds static array size|^Unaligned",
     "race": r"data race at",
@@ -91,6 +92,7 @@ def simulate(command: list[str], folder: str, seconds: int) -> tuple[str, str]:
     ) as child:
         assert child.stdout
         resource.prlimit(child.pid, resource.RLIMIT_CPU, (seconds, seconds))
+        resource.prlimit(child.pid, resource.RLIMIT_DATA, (MEMORY, MEMORY))
         verdict, last = "clean", ""
         for line in child.stdout:
             last = line.strip() or last
