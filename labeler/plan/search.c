@@ -181,6 +181,9 @@ static double doubt(const search *s, const km_knob *knob, const verdict *result)
     const km_member *member = km_signature_member(s->space->signature, knob->target);
     if (km_scalar_is_real(member->type))
         return abnormal ? (suspect ? 0 : 1) : suspect ? 0.75 : steers ? 1.5 : INFINITY;
+    /* Indices choose the values, although no value is computed from them. */
+    if (abnormal && member->roles & KM_ROLE_VARYING && member->roles & KM_ROLE_OFFSET)
+        return 0.5;
     /* The tracer blames a whole struct, of which only members with a role can move an access. */
     bool misplaced = obstacle->outcome == KM_RACE || obstacle->outcome == KM_OUT_OF_BOUNDS;
     if (misplaced && !(member->roles & ~(unsigned)KM_ROLE_VARYING) &&
