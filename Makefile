@@ -97,8 +97,9 @@ test: setup
 	@$(MAKE) unit
 	KERNELMILL=$(abspath $(BUILD))/kernelmill $(PYTHON) -m pytest -q -rs tests
 
-# FILES narrows `lint` and `format` to some files.
-FILES ?= $(shell git ls-files -co --exclude-standard '*.c' '*.h')
+# FILES narrows `lint` and `format` to some files. A kernel's id hashes its text, so the suites
+# keep theirs whatever a formatter thinks.
+FILES ?= $(shell git ls-files -co --exclude-standard '*.c' '*.h' ':!suites')
 format:
 	@clang-format-19 -i $(FILES)
 
