@@ -3,16 +3,17 @@
 #include "base/system.h"
 
 #include <glob.h>
+#include <sched.h>
 #include <string.h>
 
 static const struct driver {
-    const char *mark;   /* in its library's name */
-    const char *prefix; /* of the variables that change its speed */
+    const char *mark;      /* in its library's name */
+    const char *variables; /* a pattern for those that can change its speed */
     bool caches;
-} known[] = {{"pocl", "POCL_", true},
-             {"nvidia", "CUDA_", true},
-             {"intelocl", "CL_CONFIG_", false},
-             {"amdocl", "AMD_OCL_", false}};
+} known[] = {{"pocl", "^POCL_", true},
+             {"nvidia", "^CUDA_", true},
+             {"intelocl", "^(CL_CONFIG|DPCPP_CPU)_", false},
+             {"amdocl", "^AMD_OCL_", false}};
 
 static const struct driver *driver_of(const char *library) {
     g_autofree char *name = g_path_get_basename(library);
@@ -109,7 +110,8 @@ static bool is_for_drivers(const char *variable) {
                                            "HSA_",      "ROC",
                                            "NEO",       "ZE_",
                                            "IGC_",      "RUSTICL_",
-                                           "OCLGRIND_", "QEMU_"};
+                                           "OCLGRIND_", "QEMU_",
+                                           "DPCPP_CPU_"};
     for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
         if (g_str_has_prefix(variable, prefixes[i]))
             return true;
@@ -119,6 +121,21 @@ static bool is_for_drivers(const char *variable) {
 static GStrv put_first(GStrv environment, const char *variable, const char *folder) {
     g_autofree char *list = g_strjoin(":", folder, g_environ_getenv(environment, variable), NULL);
     return g_environ_setenv(environment, variable, list, true);
+}
+
+/* Left to the scheduler, two of a driver's threads often share one processor for tenths of a
+ * second, which doubles a time and reverses labels. PoCL pins its n-th thread to processor n
+ * whatever the process may use, so there is no pinning within another set of processors. */
+static GStrv pin_threads(GStrv environment) {
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return environment;
+    for (unsigned i = km_processor_count(); i-- > 0;)
+        if (!CPU_ISSET(i, &allowed))
+            return environment;
+    environment = g_environ_setenv(environment, "POCL_AFFINITY", "1", false);
+    environment = g_environ_setenv(environment, "DPCPP_CPU_CU_AFFINITY", "close", false);
+    return g_environ_setenv(environment, "DPCPP_CPU_PLACES", "threads", false);
 }
 
 GStrv km_driver_environment(const char *library, const char *scratch, bool planning) {
@@ -149,23 +166,21 @@ GStrv km_driver_environment(const char *library, const char *scratch, bool plann
         result = g_environ_setenv(result, "POCL_WORK_GROUP_SPECIALIZATION", "0", true);
         result = g_environ_setenv(result, "POCL_SIGFPE_HANDLER", "0", true);
     }
-    return result;
+    return planning ? result : pin_threads(result);
 }
 
 json_t *km_driver_settings(const char *library) {
     /* These say which devices to show or where files are, and leave speed alone. */
-    static const char *const harmless[] = {"_DEVICES", "_DIR",     "_PATH",
-                                           "_HOME",    "_VERSION", "_DEBUG"};
+    static const char harmless[] = "_(DEVICES|DIR|PATH|HOME|VERSION|DEBUG)$";
     const struct driver *driver = driver_of(library);
-    g_auto(GStrv) names = g_listenv();
-    qsort((void *)names, g_strv_length(names), sizeof *names, compare_names);
+    g_auto(GStrv) environment = km_driver_environment(library, "", false);
+    qsort((void *)environment, g_strv_length(environment), sizeof *environment, compare_names);
     json_t *settings = json_object();
-    for (char **name = names; driver && *name; name++) {
-        bool matters = g_str_has_prefix(*name, driver->prefix);
-        for (size_t i = 0; i < G_N_ELEMENTS(harmless); i++)
-            matters = matters && !g_str_has_suffix(*name, harmless[i]);
-        if (matters)
-            json_object_set_new(settings, *name, km_json_string(g_getenv(*name)));
+    for (char **variable = environment; driver && *variable; variable++) {
+        g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);
+        if (g_regex_match_simple(driver->variables, parts[0], G_REGEX_RAW, 0) &&
+            !g_regex_match_simple(harmless, parts[0], G_REGEX_RAW, 0))
+            json_object_set_new(settings, parts[0], km_json_string(parts[1]));
     }
     return settings;
 }

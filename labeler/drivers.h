@@ -10,7 +10,7 @@ GPtrArray *km_drivers_find(void);
 /* A worker's whole environment: what drivers read and nothing else of the user's. */
 GStrv km_driver_environment(const char *library, const char *scratch, bool planning);
 
-/* The user's settings of this driver that can change its speed, by name. */
+/* The variables that a measuring worker gets and that can change this driver's speed, by name. */
 json_t *km_driver_settings(const char *library);
 
 /* Whether the driver keeps compiled programs by itself. */

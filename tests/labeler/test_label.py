@@ -80,6 +80,18 @@ def test_a_machine_with_only_pocl_has_two_cpu_devices(kernelmill):
     assert len({device["name"] for device in devices}) == 2
 
 
+def test_threads_are_pinned_and_that_is_part_of_the_device(kernelmill):
+    if min(os.sched_getaffinity(0)) > 0:
+        pytest.skip("PoCL cannot pin its threads to these processors")
+    pocl = {"OCL_ICD_VENDORS": "libpocl.so.2"}
+    pinned, loose = (
+        kernelmill.json("devices", env={**pocl, **more}, prefix=("taskset", "1"))["devices"][1]
+        for more in ({}, {"POCL_AFFINITY": 0})
+    )
+    assert pinned["properties"]["settings"]["POCL_AFFINITY"] == "1"
+    assert pinned["id"] != loose["id"]
+
+
 def test_only_what_is_new_is_measured(kernelmill, dataset, rows):
     counts = [
         kernelmill.json("label", dataset, *options)["measurements"]
