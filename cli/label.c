@@ -130,8 +130,8 @@ static void print_summary(const char *path, const km_label_summary *summary) {
 }
 
 static bool run(char **operands, GError **error) {
-    g_autoptr(GArray) ladder = NULL;
-    if (!read_settings(error) || (sizes && !(ladder = km_plan_parse_sizes(sizes, error))))
+    g_autoptr(GArray) ladder = sizes ? km_plan_parse_sizes(sizes, error) : NULL;
+    if ((sizes && !ladder) || !read_settings(error))
         return false;
     settings.sizes = ladder;
     if (slurm_shards)

@@ -185,7 +185,9 @@ static char *make_scratch(const km_worker *worker) {
 }
 
 static km_outcome spawn(km_worker *worker) {
-    if (!worker->scratch && !(worker->scratch = make_scratch(worker)))
+    if (!worker->scratch)
+        worker->scratch = make_scratch(worker);
+    if (!worker->scratch)
         return fail(worker, KM_UNKNOWN, "cannot make a folder in %s", g_get_user_cache_dir());
     g_autofree char *program = km_resource_path("kernelmill-worker");
     g_auto(GStrv) environment = km_driver_environment(worker->device->library, worker->scratch,

@@ -47,9 +47,10 @@ def main() -> None:
                 right += chosen["time_low_s"] <= best["time_high_s"]
                 losses.append(math.log(chosen["time_s"] / best["time_s"]))
         if losses:
+            regret = math.expm1(sum(losses) / len(losses))
             print(
                 f"{evaluation['model']:8} {evaluation['split_name']:8} {len(losses)} cases, "
-                f"accuracy {right / len(losses):.1%}, regret {math.expm1(sum(losses) / len(losses)):.1%}"
+                f"accuracy {right / len(losses):.1%}, regret {regret:.1%}"
             )
 
 
