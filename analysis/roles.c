@@ -294,6 +294,8 @@ static km_facts multiply(finder *f, LLVMValueRef left, LLVMValueRef right) {
         return scale(f, b, (double)number);
     km_facts product = km_facts_multiply(a, b), multiplier = a.ids ? b : a;
     km_axis *axis = axis_of(f, product.ids, KM_GROUP_ID);
+    if (axis && multiplier.group_count)
+        axis->folded = true;
     bool trimmed_tile = multiplier.subtracted && !multiplier.added;
     if (axis && (multiplier.local_size || trimmed_tile)) {
         give(f, multiplier.subtracted, KM_ROLE_MARGIN);
@@ -482,7 +484,9 @@ static km_facts join(finder *f, LLVMValueRef phi) {
 
 static km_facts query(finder *f, LLVMValueRef call, const char *name) {
     km_signature *signature = f->signature;
-    km_facts facts = {.factor = 1, .local_size = strcmp(name, "get_local_size") == 0};
+    km_facts facts = {.factor = 1,
+                      .local_size = strcmp(name, "get_local_size") == 0,
+                      .group_count = strcmp(name, "get_num_groups") == 0};
     signature->uses_groups |= strstr(name, "local") != NULL;
     int64_t d = 0;
     if (!g_str_has_suffix(name, "_id") || LLVMGetNumArgOperands(call) != 1)

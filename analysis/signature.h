@@ -77,6 +77,7 @@ typedef struct {
     uint64_t tile;    /* a constant that the group id is multiplied by, or 0 */
     uint64_t lanes;   /* the shortest array that the local id indexes or step that it takes, or 0 */
     bool group_tiles; /* the group id is scaled to stand for several work-items */
+    bool folded;      /* the group id is multiplied by a number of groups, to make one index */
 } km_axis;
 
 /* Whether the dimension's ids share the work out, and do not just pick one item to do it. */

@@ -134,7 +134,10 @@ static void guess_axis(km_knob *knob, const km_signature *signature, const km_ax
 
     knob->family = g_intern_static_string("axes");
     knob->firm = axis->factor > 0;
-    if (!km_axis_is_parallel(axis))
+    /* Code ported from CUDA folds a long row of groups into two dimensions; one row does as well.
+     */
+    bool only_folds = axis->folded && !axis->global_id && !axis->local_id;
+    if (!km_axis_is_parallel(axis) || only_folds)
         OFFER(knob, GROUP);
     if (axis->fixed)
         OFFER(knob, FIXED((double)axis->fixed));

@@ -11,6 +11,11 @@ from tables import read_table
 VALID = """
 typedef struct { int first, count; float weight; } Node;
 typedef struct { float gain; int nodes; } Settings;
+kernel void folded(global const float *in, global float *out, int count) {
+    int block = get_group_id(1) * get_num_groups(0) + get_group_id(0);
+    int i = block * get_local_size(0) + get_local_id(0);
+    if (i < count) out[i] = 2 * in[i];
+}
 kernel void gather(global const Node *node, global const int *edge, global float *out, Settings s) {
     int i = get_global_id(0);
     if (i >= s.nodes) return;
@@ -130,6 +135,10 @@ def test_only_legal_work_groups_are_listed(cases):
     assert len(widths("partial_sums")) == 1
     halo = launch_of(cases["staged"][-1])["arguments"][2]
     assert (halo["bytes"], halo["bytes_per_item"]) == (8, 8)
+
+
+def test_a_folded_grid_is_launched_as_one_row(cases):
+    assert {launch_of(case)["global"][1] for case in cases["folded"]} == {1}
 
 
 def test_an_open_macro_grows_with_the_size(planned, cases):
