@@ -95,10 +95,10 @@ static bool write_page(FILE *stream, void *report, GError **error) {
     return true;
 }
 
-bool km_report_write(const char *dataset_path, const char *page_path, const km_progress *progress,
-                     GError **error) {
+bool km_report_write(const char *dataset_path, const char *page_path, FILE *stream,
+                     const km_progress *progress, GError **error) {
     g_autoptr(km_dataset) dataset = km_dataset_open(dataset_path, error);
-    if (!dataset || !km_dataset_check_output(dataset, page_path, error))
+    if (!dataset || (page_path && !km_dataset_check_output(dataset, page_path, error)))
         return false;
     km_question question = km_question_default();
     g_autoptr(km_evidence) evidence = km_evidence_load(dataset, &question, error);
@@ -124,5 +124,6 @@ bool km_report_write(const char *dataset_path, const char *page_path, const km_p
     }
     g_autofree char *title = g_filename_display_basename(dataset_path);
     km_page report = {title, summary, (const km_page_platform *)platforms->data, platforms->len};
-    return km_file_write(page_path, write_page, &report, error);
+    return page_path ? km_file_write(page_path, write_page, &report, error)
+                     : write_page(stream, &report, error);
 }

@@ -4,7 +4,10 @@
 
 #include "base/progress.h"
 
-bool km_report_write(const char *dataset_path, const char *page_path, const km_progress *progress,
-                     GError **error);
+#include <stdio.h>
+
+/* With no `page_path`, the page goes to `stream`. */
+bool km_report_write(const char *dataset_path, const char *page_path, FILE *stream,
+                     const km_progress *progress, GError **error);
 
 #endif

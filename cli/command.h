@@ -20,6 +20,14 @@ extern const km_progress km_terminal;
 /* Ends a bar that is still on the screen. */
 void km_terminal_clear(void);
 
+/* The ending of a regular noun that follows a count. */
+static inline const char *km_plural(size_t count) {
+    return count == 1 ? "" : "s";
+}
+
+/* Prints how many of a dataset's kernels have a valid launch. */
+bool km_print_coverage(const char *path, bool as_json, GError **error);
+
 /* Prints a value on standard output and releases it. */
 void km_print_json(json_t *value);
 

@@ -17,15 +17,18 @@ static const GOptionEntry options[] = {
     G_OPTION_ENTRY_NULL};
 
 static void print_counts(const km_harvest_counts *counts) {
-    printf("%zu kernels in %zu files", counts->kernels, counts->files);
+    printf("%zu kernel%s in %zu file%s", counts->kernels, km_plural(counts->kernels), counts->files,
+           km_plural(counts->files));
     if (counts->found > counts->kernels)
-        printf(", after folding %zu duplicates", counts->found - counts->kernels);
-    printf("; %zu build", counts->built);
+        printf(", after folding %zu duplicate%s", counts->found - counts->kernels,
+               km_plural(counts->found - counts->kernels));
+    printf("; %zu built", counts->built);
     if (counts->guessed)
         printf(", %zu of them with a guessed macro", counts->guessed);
     puts(".");
     if (counts->empty_files)
-        printf("%zu OpenCL files hold no kernel.\n", counts->empty_files);
+        printf("%zu OpenCL %s no kernel.\n", counts->empty_files,
+               counts->empty_files == 1 ? "file holds" : "files hold");
     if (counts->built < counts->kernels)
         puts("'kernelmill info' gives the reasons for the rest.");
 }
@@ -37,6 +40,9 @@ static bool run(char **operands, GError **error) {
     km_harvest_counts counts;
     if (!km_harvest(&request, &counts, error))
         return false;
+    if (!counts.found)
+        km_terminal.note("in a folder, only .cl, .opencl, .ocl, C and C++ files are read; name "
+                         "other files on the command line, or use 'kernelmill capture'");
     if (as_json)
         km_print_json(json_pack("{sIsIsIsIsIsI}", "files", (json_int_t)counts.files, "empty_files",
                                 (json_int_t)counts.empty_files, "found", (json_int_t)counts.found,

@@ -140,7 +140,7 @@ static bool run(char **operands, GError **error) {
     if (!km_label_dataset(operands[0], &settings, &summary, error))
         return false;
     print_summary(operands[0], &summary);
-    return true;
+    return as_json || shard || km_print_coverage(operands[0], false, error);
 }
 
 const km_command km_label_command = {

@@ -1,9 +1,12 @@
 #include "labeler/plan/plan.h"
 #include "cli/command.h"
+#include "formats/summary.h"
+
+#include <stdio.h>
 
 static char *size_list, *kernel_list;
 static double most_steps;
-static gboolean unconfined, verbose;
+static gboolean unconfined, verbose, json;
 
 static const GOptionEntry options[] = {
     {"sizes", 0, 0, G_OPTION_ARG_STRING, &size_list, "Payload sizes (default: 16K,64K,256K,2M,16M)",
@@ -16,7 +19,28 @@ static const GOptionEntry options[] = {
      NULL},
     {"verbose", 'v', 0, G_OPTION_ARG_NONE, &verbose,
      "Show each launch that was tried, and why it failed", NULL},
+    {"json", 0, 0, G_OPTION_ARG_NONE, &json, "Print the counts as JSON", NULL},
     G_OPTION_ENTRY_NULL};
+
+bool km_print_coverage(const char *path, bool as_json, GError **error) {
+    g_autoptr(km_dataset) dataset = km_dataset_open(path, error);
+    g_autoptr(json_t) summary = dataset ? km_summarize(dataset, NULL, false, error) : NULL;
+    if (!summary)
+        return false;
+    size_t built = (size_t)km_json_get_int(summary, "built");
+    size_t planned = (size_t)km_json_get_int(summary, "planned");
+    size_t cases = (size_t)km_json_get_int(summary, "cases");
+    if (as_json) {
+        km_print_json(json_pack("{sIsIsI}", "built", (json_int_t)built, "planned",
+                                (json_int_t)planned, "cases", (json_int_t)cases));
+        return true;
+    }
+    printf("The dataset has %zu case%s, for %zu of its %zu built kernel%s.\n", cases,
+           km_plural(cases), planned, built, km_plural(built));
+    if (planned < built)
+        puts("'kernelmill info --kernels' shows how far the others got.");
+    return true;
+}
 
 static bool run(char **operands, GError **error) {
     g_autoptr(GArray) sizes = size_list ? km_plan_parse_sizes(size_list, error) : NULL;
@@ -32,7 +56,8 @@ static bool run(char **operands, GError **error) {
                                 .unconfined = unconfined,
                                 .verbose = verbose,
                                 .progress = &km_terminal};
-    return km_plan_dataset(operands[0], &settings, error);
+    return km_plan_dataset(operands[0], &settings, error) &&
+           km_print_coverage(operands[0], json, error);
 }
 
 const km_command km_plan_command = {

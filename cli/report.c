@@ -8,7 +8,7 @@ static char *output;
 
 static const GOptionEntry options[] = {
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output,
-     "The page to write (default: FILE with .html for .h5)", "PAGE"},
+     "The page to write, or - for standard output (default: FILE with .html for .h5)", "PAGE"},
     G_OPTION_ENTRY_NULL,
 };
 
@@ -17,7 +17,9 @@ static bool run(char **operands, GError **error) {
     size_t stem = strlen(path) - (g_str_has_suffix(path, ".h5") ? strlen(".h5") : 0);
     g_autofree char *page =
         output ? g_strdup(output) : g_strdup_printf("%.*s.html", (int)stem, path);
-    if (!km_report_write(path, page, &km_terminal, error))
+    if (strcmp(page, "-") == 0)
+        return km_report_write(path, NULL, stdout, &km_terminal, error);
+    if (!km_report_write(path, page, NULL, &km_terminal, error))
         return false;
     km_progress_note(&km_terminal, "wrote %s", page);
     return true;

@@ -44,7 +44,7 @@ static bool run(G_GNUC_UNUSED char **operands, GError **error) {
     if (as_json)
         km_print_json(json_pack("{sI}", "kernels", (json_int_t)made));
     else
-        printf("%zu kernels.\n", made);
+        printf("%zu kernel%s.\n", made, km_plural(made));
     return true;
 }
 

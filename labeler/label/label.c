@@ -210,7 +210,8 @@ static bool run_passes(session *run, const char *path, GError **error) {
             return false;
         if (!km_agenda_selected(agenda) && !run->options->shards)
             km_progress_note(run->options->progress,
-                             "no case fits; 'kernelmill info' says why kernels have none");
+                             "there is no case to measure at these sizes and work-group sizes; "
+                             "'kernelmill show' prints a kernel's plans");
         run->summary->cases_left = km_agenda_cases(agenda);
         if (!km_agenda_selected(agenda) ||
             (!first_only && (!km_agenda_cases(agenda) || km_now() >= run->deadline)))

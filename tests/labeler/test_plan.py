@@ -207,3 +207,17 @@ def test_the_cap_on_work_is_an_option(kernelmill, planned, tmp_path):
 def test_bad_options_are_refused(kernelmill, planned):
     assert "12Q" in kernelmill("plan", planned, "--sizes", "12Q", status=2).stderr
     assert "nobody" in kernelmill("plan", planned, "--kernels", "nobody", status=1).stderr
+
+
+def test_plan_and_label_count_the_kernels_without_a_launch(kernelmill, tmp_path):
+    source = """
+        kernel void fine(global int *a) { a[get_global_id(0)] += 3; }
+        kernel void idle(global int *a) {}
+    """
+    path = harvest(kernelmill, tmp_path, source)
+    counts = kernelmill.json("plan", path, "--sizes", "16K,64K")
+    assert counts == {"built": 2, "planned": 1, "cases": 2}
+    assert "2 cases, for 1 of its 2 built" in kernelmill("plan", path).stdout
+    done = kernelmill("label", path, "--work-groups", "7")
+    assert "2 cases, for 1 of its 2 built" in done.stdout
+    assert "no case to measure" in done.stderr

@@ -76,3 +76,11 @@ def test_the_page_never_replaces_a_dataset(kernelmill, tmp_path):
     for target in (data, shutil.copy(data, tmp_path / "other.h5")):
         kernelmill("report", data, "-o", target, status=1)
         assert target.read_bytes() == before
+
+
+def test_a_hyphen_names_standard_output(kernelmill, tmp_path):
+    data = dataset(kernelmill, tmp_path, invent(programs=4))
+    report(kernelmill, data)
+    page = kernelmill("report", data, "-o", "-", cwd=tmp_path).stdout
+    assert page == (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert not (tmp_path / "-").exists()
