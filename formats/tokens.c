@@ -62,6 +62,11 @@ static void skip_comment(scanner *scan) {
     scan->at += *scan->at ? 2 : 0;
 }
 
+/* Code that is copied from a web page has these, and not every driver takes them for spaces. */
+static bool is_no_break_space(const char *at) {
+    return at[0] == '\302' && at[1] == '\240';
+}
+
 /* Notes in `token` how it is set off from the one before. */
 static void skip_space(scanner *scan, km_token *token) {
     unsigned columns = 0;
@@ -86,6 +91,9 @@ static void skip_space(scanner *scan, km_token *token) {
             scan->line++;
         } else if (g_ascii_isspace(c) || c == '\v' || c == '\032') {
             columns += c == '\t' ? TAB_COLUMNS : 1;
+        } else if (is_no_break_space(scan->at)) {
+            columns++;
+            scan->at++;
         } else if (c == '\357' && g_str_has_prefix(scan->at, "\357\273\277")) {
             scan->at += 2; /* a byte order mark */
         } else {
@@ -97,12 +105,13 @@ static void skip_space(scanner *scan, km_token *token) {
     token->line = scan->line;
 }
 
-static bool continues_name(char c) {
-    return g_ascii_isalnum(c) || c == '_' || c == '$' || (unsigned char)c >= 0x80;
+static bool continues_name(const char *at) {
+    return g_ascii_isalnum(*at) || *at == '_' || *at == '$' ||
+           ((unsigned char)*at >= 0x80 && !is_no_break_space(at));
 }
 
 static const char *end_of_number(const char *at) {
-    while (continues_name(*at) || *at == '.' ||
+    while (continues_name(at) || *at == '.' || (*at == '\'' && g_ascii_isxdigit(at[1])) ||
            ((*at == '+' || *at == '-') && strchr("eEpP", at[-1])))
         at++;
     return at;
@@ -153,7 +162,7 @@ static const char *end_of_token(const char *at, km_token *token) {
         token->kind = KM_TOKEN_NUMBER;
         return end_of_number(at);
     }
-    for (end = at; continues_name(*end);)
+    for (end = at; continues_name(end);)
         end++;
     token->kind = end > at ? KM_TOKEN_NAME : KM_TOKEN_SYMBOL;
     return end > at ? end : at + symbol_length(at);
@@ -187,6 +196,8 @@ km_tokens *km_tokenize(const char *text, unsigned first_line) {
             token->breaks = 1;
             return tokens;
         }
+        if (*scan.at == 'u' && g_str_has_prefix(scan.at, "u8R\""))
+            scan.at += strlen("u8");
         const char *end = end_of_token(scan.at, token);
         if (token->kind == KM_TOKEN_STRING && *scan.at == 'R')
             token->text = copy_raw(&scan, end, tokens->texts);

@@ -118,18 +118,25 @@ void km_declarer_feed(km_declarer *state, km_unit *unit, const km_token *token, 
         finish(state, unit, at, false);
 }
 
+static const km_token *function_name(const km_token *at) {
+    while (km_token_is(at, "__attribute__") && km_token_is(at + 1, "(")) {
+        at = km_token_closing(at + 1);
+        at += at->kind != KM_TOKEN_END;
+    }
+    return at->kind == KM_TOKEN_NAME && km_token_is(at + 1, "(") ? at : NULL;
+}
+
 const km_token *km_kernel_name(const km_token *token) {
     enum { FARTHEST = 64 };
+    if (km_token_is(token, "void") && km_token_is_kernel(token + 1))
+        return function_name(token + 2);
+    if (!km_token_is_kernel(token))
+        return NULL;
     for (const km_token *at = token; at->kind != KM_TOKEN_END && at - token < FARTHEST; at++) {
         if (km_token_in(at, "; { } ="))
             break;
-        if (km_token_is(at, "void") && at[1].kind == KM_TOKEN_NAME) {
-            for (at++; km_token_is(at, "__attribute__") && km_token_is(at + 1, "(");) {
-                at = km_token_closing(at + 1);
-                at += at->kind != KM_TOKEN_END;
-            }
-            return at->kind == KM_TOKEN_NAME && km_token_is(at + 1, "(") ? at : NULL;
-        }
+        if (km_token_is(at, "void") && at[1].kind == KM_TOKEN_NAME)
+            return function_name(at + 1);
     }
     return NULL;
 }

@@ -27,7 +27,8 @@ void km_declarer_feed(km_declarer *state, km_unit *unit, const km_token *token, 
 /* Ends a declaration that is cut short. */
 void km_declarer_abandon(km_declarer *state, km_unit *unit, km_position at);
 
-/* The name of the kernel that the keyword at `token` starts, in unexpanded text; or NULL. */
+/* The name of the kernel that starts at `token`, as "kernel void" or "void kernel", in unexpanded
+ * text; or NULL. */
 const km_token *km_kernel_name(const km_token *token);
 
 #endif

@@ -71,10 +71,10 @@ static km_tokens *tokenize_literal(const km_literal *literal) {
  * that ends among the parameters is the first piece of a kernel, and gets a row. */
 static bool defines_kernel(const km_tokens *tokens) {
     for (const km_token *at = tokens->at; at->kind != KM_TOKEN_END; at++) {
-        const km_token *name = km_token_is_kernel(at) ? km_kernel_name(at) : NULL;
+        const km_token *name = km_kernel_name(at);
         const km_token *close = name ? km_token_closing(name + 1) : NULL;
         if (close && (close->kind == KM_TOKEN_END ? km_token_is(at, "__kernel")
-                                                  : km_token_in(close + 1, "{ #")))
+                                                  : km_token_in(close + 1, "{ # __attribute__")))
             return true;
     }
     return false;
@@ -106,6 +106,11 @@ static void extract_embedded(km_extraction job, const km_file *file, const char 
     for (guint i = 0; i < sources->len; i++)
         if (defines_kernel(sources->pdata[i]))
             km_extract(&job, &g_array_index(pieces, km_text, i));
+    /* Some authors give a file of OpenCL C the ending .c. */
+    scope.pieces = NULL;
+    if (file->kind == KM_FILE_HOST && !km_batch_count(job.into, &km_kernels) &&
+        defines_kernel(code))
+        km_extract(&job, &(km_text){file->path, code});
 }
 
 void km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *into) {

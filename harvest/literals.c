@@ -132,7 +132,7 @@ static const char *target_of(const km_token *start, const km_token *string, bool
         if (at->kind != KM_TOKEN_NAME)
             continue;
         *appends = km_token_in(at + 1, "+= <<") ||
-                   (km_token_is(at + 1, ".") && km_token_is(at + 2, "append"));
+                   (km_token_is(at + 1, ".") && km_token_in(at + 2, "append push_back"));
         if (*appends || km_token_is(at + 1, "="))
             return at->text;
         if (km_token_in(at, "strcat strcpy") && km_token_is(at + 1, "(")) {
@@ -228,13 +228,23 @@ GPtrArray *km_literals_find(const km_tokens *code) {
     return find.literals;
 }
 
+static bool follows_void(const char *text, const char *word) {
+    const size_t length = strlen("void");
+    while (word > text && (word[-1] == '_' || g_ascii_isspace(word[-1])))
+        word--;
+    return (size_t)(word - text) >= length && g_str_has_prefix(word - length, "void");
+}
+
 bool km_mentions_kernel(const char *text) {
     enum { REACH = 200 };
     for (const char *at = text; (at = strstr(at, "kernel")); at++) {
         const char *after = at + strlen("kernel");
-        bool starts_word = at == text || !g_ascii_isalnum(at[-1]) || at[-1] == 'n';
+        /* In a host's text, the letter before may belong to an escape. */
+        bool starts_word = at == text || !g_ascii_isalnum(at[-1]) || strchr("nrt", at[-1]);
         if (!starts_word || g_ascii_isalnum(*after) || *after == '_')
             continue;
+        if (follows_void(text, at))
+            return true;
         size_t room = strnlen(after, REACH);
         const char *type = memmem(after, room, "void", strlen("void"));
         if (type && !memchr(after, ';', (size_t)(type - after)))
@@ -276,18 +286,19 @@ km_tokens *km_unwrap(const km_tokens *file) {
 }
 
 void km_stringified_find(const km_tokens *code, GPtrArray *into) {
-    const km_token *open = NULL;
-    int depth = 0;
+    g_autoptr(GPtrArray) unclosed = g_ptr_array_new();
     for (const km_token *at = skip_unread(code->at); at->kind != KM_TOKEN_END;) {
-        if (km_token_is(at, "(") && depth++ == 0)
-            open = at > code->at && at[-1].kind == KM_TOKEN_NAME ? at : NULL;
-        depth -= depth > 0 && km_token_is(at, ")");
-        if (depth == 1 && open && km_token_is_kernel(at) && km_kernel_name(at)) {
+        const km_token *open = unclosed->len ? unclosed->pdata[unclosed->len - 1] : NULL;
+        if (open && open > code->at && open[-1].kind == KM_TOKEN_NAME && km_kernel_name(at) &&
+            km_token_closing(open) > at) {
             at = km_token_closing(open);
             g_ptr_array_add(into, enclosed(open, at));
-            depth = 0;
         }
+        if (km_token_is(at, "("))
+            g_ptr_array_add(unclosed, (km_token *)at);
+        else if (open && km_token_is(at, ")"))
+            g_ptr_array_remove_index(unclosed, unclosed->len - 1);
         at += at->kind != KM_TOKEN_END;
-        at = depth ? at : skip_unread(at);
+        at = unclosed->len ? at : skip_unread(at);
     }
 }

@@ -261,7 +261,7 @@ static void note_skipped(preprocessor *work, const km_text *text, const km_token
     const km_token *name = km_token_is_directive(at) ? at + 2 : at;
     if (name->kind == KM_TOKEN_NAME)
         g_hash_table_add(work->unit->skipped, (char *)name->text);
-    name = work->wants_kernels && km_token_is_kernel(at) ? km_kernel_name(at) : NULL;
+    name = work->wants_kernels ? km_kernel_name(at) : NULL;
     if (name) {
         km_entry entry = {.name = name->text, .text = text, .line = name->line};
         g_array_append_val(work->unit->hidden, entry);

@@ -47,6 +47,14 @@ static bool apply(km_settings *settings, const char *folder, const char *key, ch
     return true;
 }
 
+/* GKeyFile keeps a comment that follows a value, and quotes around it. */
+static char *read_value(GKeyFile *file, const char *key) {
+    g_autofree char *written = g_key_file_get_value(file, group, key, NULL);
+    g_autoptr(GRegex) extras =
+        g_regex_new("^(?|\"([^\"]*)\"|(.*?))(\\s+#(?!#).*|\\s*)$", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace(extras, written, -1, 0, "\\1", 0, NULL);
+}
+
 static bool read_file(km_settings *settings, const km_tree *tree, const char *path,
                       GError **error) {
     g_autofree char *text = km_tree_read(tree, path, error);
@@ -59,7 +67,7 @@ static bool read_file(km_settings *settings, const km_tree *tree, const char *pa
         return false;
     g_auto(GStrv) keys = g_key_file_get_keys(file, group, NULL, error);
     for (char **key = keys; key && *key; key++) {
-        g_autofree char *value = g_key_file_get_value(file, group, *key, NULL);
+        g_autofree char *value = read_value(file, *key);
         g_autofree char *lower = g_ascii_strdown(*key, -1);
         if (!apply(settings, folder, lower, value, error))
             return false;

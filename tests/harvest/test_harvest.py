@@ -402,3 +402,61 @@ def test_wrong_usage_writes_nothing(kernelmill, tree, tmp_path):
     kernelmill("harvest", tree, "-D", "=1", "-o", tmp_path / "out.h5", status=2)
     assert "absent" in kernelmill("harvest", "absent", "-o", tmp_path / "out.h5", status=1).stderr
     assert not (tmp_path / "out.h5").exists()
+
+
+def test_void_may_come_before_the_kernel_keyword(harvest):
+    host = r"""
+        void kernel(int n) { puts("void kernel failed(n)"); }
+        std::string text = "void kernel quoted(global int *a) { " " a[0] = 1; " "}";
+    """
+    found = harvest(
+        {
+            "a.cpp": host,
+            "b.cpp": "auto text = STRINGIFY(void __kernel wrapped(__global int *a) { a[0] = 2; });",
+            "c.cl": "#ifdef FAST\nvoid kernel hidden(global int *a) { a[0] = 3; }\n#endif\n",
+        }
+    )
+    assert {name: row.reason or "" for name, row in found.items()} == dict.fromkeys(
+        ["quoted", "wrapped", "hidden"], ""
+    )
+
+
+def test_no_break_spaces_are_spaces(harvest):
+    text = kernel("a[0] = 2 * a[1];")
+    plain = harvest({"k.cl": text})
+    assert harvest({"k.cl": text.replace(" ", "\u00a0")}) == plain
+
+
+def test_comments_and_quotes_are_no_part_of_a_setting(harvest):
+    settings = '[harvest]\nsuite = C#  # checked\nprogram="no #1" #x\ndefine="A=1; B=2"\nopen=\n'
+    found = harvest({"kernelmill.ini": settings, "k.cl": kernel("a[0] = A + B;")})["k"]
+    assert (found.suite, found.program) == ("C#", "no #1")
+    assert values(found) == {"A": ("1", "settings"), "B": ("2", "settings")}
+
+
+def test_a_tree_without_kernels_says_what_is_read(kernelmill, tmp_path, tree):
+    write(tree, {"k.txt": kernel(), "helpers.cl": "int one(void) { return 1; }"})
+    done = kernelmill("harvest", tree, "-o", tmp_path / "out.h5")
+    assert "1 OpenCL file holds no kernel" in done.stdout
+    assert "name other files" in done.stderr
+    done = kernelmill("harvest", tree / "k.txt", "-o", tmp_path / "out.h5")
+    assert (done.stdout, done.stderr) == ("1 kernel in 1 file; 1 built.\n", "")
+
+
+@pytest.mark.parametrize(
+    "host",
+    [
+        'char *s = "\\tkernel void k(global int *a) { a[0] = 1; }";',
+        'auto s = u8R"(kernel void k(global int *a) {\n a[0] = 1; })";',
+        "int n = 1'000; auto s = \"kernel void k(global int *a) { a[0] = 1; }\"; int m = 2'000;",
+        'auto s = "kernel void k(global int *a) __attribute__((vec_type_hint(int))) {a[0] = 1;}";',
+        'v.push_back("kernel void k(global int *a)"); v.push_back("{ a[0] = 1; }");',
+        "auto p = build(context(), STR(kernel void k(global int *a) { a[0] = 1; }));",
+        "F(} kernel void x(); STR(kernel void k(global int *a) { a[0] = 1; })",
+        "#define ONE 1\nkernel void k(global int *a) { a[0] = ONE; }",
+    ],
+)
+def test_rarer_forms_in_host_files_are_found(harvest, host):
+    found = harvest({"main.cpp": host})
+    assert list(found) == ["k"]
+    assert not found["k"].reason
