@@ -27,17 +27,17 @@ bool km_print_coverage(const char *path, bool as_json, GError **error) {
     g_autoptr(json_t) summary = dataset ? km_summarize(dataset, NULL, false, error) : NULL;
     if (!summary)
         return false;
-    size_t built = (size_t)km_json_get_int(summary, "built");
+    size_t kernels = (size_t)km_json_get_int(summary, "kernels");
     size_t planned = (size_t)km_json_get_int(summary, "planned");
     size_t cases = (size_t)km_json_get_int(summary, "cases");
     if (as_json) {
-        km_print_json(json_pack("{sIsIsI}", "built", (json_int_t)built, "planned",
+        km_print_json(json_pack("{sIsIsI}", "kernels", (json_int_t)kernels, "planned",
                                 (json_int_t)planned, "cases", (json_int_t)cases));
         return true;
     }
-    printf("The dataset has %zu case%s, for %zu of its %zu built kernel%s.\n", cases,
-           km_plural(cases), planned, built, km_plural(built));
-    if (planned < built)
+    printf("The dataset has %zu case%s, for %zu of its %zu kernel%s.\n", cases, km_plural(cases),
+           planned, kernels, km_plural(kernels));
+    if (planned < kernels)
         puts("'kernelmill info --kernels' shows how far the others got.");
     return true;
 }

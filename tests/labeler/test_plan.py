@@ -216,8 +216,8 @@ def test_plan_and_label_count_the_kernels_without_a_launch(kernelmill, tmp_path)
     """
     path = harvest(kernelmill, tmp_path, source)
     counts = kernelmill.json("plan", path, "--sizes", "16K,64K")
-    assert counts == {"built": 2, "planned": 1, "cases": 2}
-    assert "2 cases, for 1 of its 2 built" in kernelmill("plan", path).stdout
+    assert counts == {"kernels": 2, "planned": 1, "cases": 2}
+    assert "2 cases, for 1 of its 2 kernels" in kernelmill("plan", path).stdout
     done = kernelmill("label", path, "--work-groups", "7")
-    assert "2 cases, for 1 of its 2 built" in done.stdout
+    assert "2 cases, for 1 of its 2 kernels" in done.stdout
     assert "no case to measure" in done.stderr
