@@ -13,7 +13,7 @@ static km_label_options settings = {.timeout_s = KM_DEFAULT_TIMEOUT_S,
                                     .compile_timeout_s = KM_DEFAULT_COMPILE_TIMEOUT_S,
                                     .progress = &km_terminal};
 static char *sizes, *shard, *energy, **sbatch_options;
-static double budget_s = NAN;
+static double budget_s = INFINITY;
 static gboolean again, unconfined, as_json;
 static int slurm_shards;
 
@@ -62,7 +62,7 @@ static bool read_settings(GError **error) {
     while (energy && strcmp(energy, scopes[settings.energy]) != 0)
         if (++settings.energy == G_N_ELEMENTS(scopes))
             return km_fail_usage(error, "--energy takes fastest, all or none, not '%s'", energy);
-    if (budget_s <= 0 || !(settings.timeout_s > 0) || !(settings.compile_timeout_s > 0))
+    if (!(budget_s > 0) || !(settings.timeout_s > 0) || !(settings.compile_timeout_s > 0))
         return km_fail_usage(error, "--budget and the timeouts take a positive number of seconds");
     if (slurm_shards < 0 || (slurm_shards && (shard || as_json)) ||
         (sbatch_options && !slurm_shards))
@@ -84,7 +84,7 @@ static GStrv shard_command(const char *path) {
             word = g_strconcat("--", option->long_name, NULL);
         if (option->arg == G_OPTION_ARG_STRING && *(char **)option->arg_data)
             word = g_strconcat("--", option->long_name, "=", *(char **)option->arg_data, NULL);
-        if (option->arg == G_OPTION_ARG_DOUBLE && !isnan(*(double *)option->arg_data))
+        if (option->arg == G_OPTION_ARG_DOUBLE && isfinite(*(double *)option->arg_data))
             word = g_strdup_printf("--%s=%g", option->long_name, *(double *)option->arg_data);
         if (word)
             g_strv_builder_add(words, word);

@@ -31,7 +31,8 @@ DEVICE = ["--num-threads", "1", "--max-wgsize", "1048576"] + [
     for space in ("global", "local", "constant")
     for word in (f"--{space}-mem-size", "2000000000")
 ]
-MEMORY = 4 << 30  # race detection takes dozens of bytes for each byte of payload
+# Race detection takes dozens of bytes for each byte of payload.
+MEMORY = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE") * 3 // 4
 FAULTS = {
     "invalid access": r"^Invalid (read|write|memory)|exceeds static array size|^Unaligned",
     "race": r"data race at",

@@ -268,6 +268,7 @@ def test_landlock_serves_where_bubblewrap_is_missing(kernelmill, dataset, tmp_pa
         ("--shard", "3"),
         ("--work-groups", "big"),
         ("--budget", "-1"),
+        ("--budget", "nan"),
         ("--energy", "some"),
         ("--sizes", "huge"),
         ("--sbatch", "-p"),
