@@ -1,6 +1,7 @@
 #include "analysis/roles.h"
 
 #include "analysis/roles_facts.h"
+#include "analysis/symbol.h"
 
 #include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
@@ -43,13 +44,7 @@ typedef struct {
 char *km_callee_name(LLVMValueRef instruction) {
     if (!LLVMIsACallInst(instruction))
         return g_strdup("");
-    size_t length;
-    const char *name = LLVMGetValueName2(LLVMGetCalledValue(instruction), &length);
-    if (!g_str_has_prefix(name, "_Z"))
-        return g_strndup(name, length);
-    char *rest;
-    length = strtoul(name + 2, &rest, 10);
-    return g_strndup(rest, MIN(length, strlen(rest)));
+    return km_plain_name(LLVMGetCalledValue(instruction), NULL);
 }
 
 static bool constant_of(LLVMValueRef value, int64_t *number) {

@@ -24,15 +24,9 @@ static GHashTable *index_rows(const km_batch *rows, const km_table *table) {
     return index;
 }
 
-static int compare_runs(const void *a, const void *b) {
-    return km_run_compare(*(const km_run *const *)a, *(const km_run *const *)b);
-}
-
 static GHashTable *order_runs(const km_batch *rows) {
     g_autoptr(GPtrArray) runs = g_ptr_array_new();
-    for (size_t i = 0; i < km_batch_count(rows, &km_runs); i++)
-        g_ptr_array_add(runs, (void *)km_batch_row(rows, &km_runs, i));
-    g_ptr_array_sort(runs, compare_runs);
+    km_runs_in_order(rows, runs);
     GHashTable *order = g_hash_table_new(km_id_hash, km_id_equal);
     for (size_t i = 0; i < runs->len; i++)
         g_hash_table_insert(order, runs->pdata[i], GSIZE_TO_POINTER(i));

@@ -46,13 +46,6 @@ static km_shape pick_group(const km_launch *launch, const group_wish *wish) {
     return best;
 }
 
-static bool divides(km_shape group, km_shape global) {
-    for (size_t axis = 0; axis < 3; axis++)
-        if (global.size[axis] % group.size[axis])
-            return false;
-    return true;
-}
-
 static char *file_name(const char *entry, km_id input, km_shape group) {
     g_autofree char *safe =
         g_strcanon(g_strndup(entry, NAME_LETTERS), G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS, '_');
@@ -91,7 +84,7 @@ static bool write_case(const km_export *job, km_id id, const group_wish *wish, s
     km_simulation simulation = {kernel->source, build->options,           kernel->entry,
                                 launch,         pick_group(launch, wish), blobs};
     g_autofree char *name = file_name(kernel->entry, id, simulation.work_group);
-    if (!divides(simulation.work_group, launch->global)) {
+    if (!km_shape_divides(simulation.work_group, launch->global)) {
         km_progress_note(job->request->progress,
                          "%s is left out: the work-group size does not divide its global size",
                          name);

@@ -51,6 +51,13 @@ uint64_t km_shape_items(km_shape shape) {
     return shape.size[0] * shape.size[1] * shape.size[2];
 }
 
+bool km_shape_divides(km_shape group, km_shape global) {
+    for (size_t d = 0; d < 3; d++)
+        if (global.size[d] % group.size[d])
+            return false;
+    return true;
+}
+
 uint64_t km_argument_local_bytes(const km_argument *argument, km_shape work_group) {
     return argument->bytes + argument->bytes_per_item * km_shape_items(work_group);
 }

@@ -115,6 +115,7 @@ km_launch *km_launch_from_json(const json_t *json, GError **error);
 km_launch *km_launch_parse(const char *text, GError **error);
 
 uint64_t km_shape_items(km_shape shape);
+bool km_shape_divides(km_shape group, km_shape global);
 uint64_t km_argument_local_bytes(const km_argument *argument, km_shape work_group);
 
 /* The size of all allocations; and of those read plus those written. */

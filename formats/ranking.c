@@ -40,9 +40,16 @@ static int compare_ids(const km_id *a, const km_id *b) {
     return memcmp(a, b, sizeof *a);
 }
 
-int km_run_compare(const km_run *a, const km_run *b) {
+static int compare_runs(const void *first, const void *second) {
+    const km_run *a = *(const km_run *const *)first, *b = *(const km_run *const *)second;
     int order = strcmp(a->started, b->started);
     return order ? order : compare_ids(&a->id, &b->id);
+}
+
+void km_runs_in_order(const km_batch *rows, GPtrArray *runs) {
+    for (size_t i = 0; i < km_batch_count(rows, &km_runs); i++)
+        g_ptr_array_add(runs, (void *)km_batch_row(rows, &km_runs, i));
+    g_ptr_array_sort(runs, compare_runs);
 }
 
 km_cost km_measured_time(const km_measurement *measurement) {
@@ -50,10 +57,6 @@ km_cost km_measured_time(const km_measurement *measurement) {
         return km_cost_of(measurement->time_s, measurement->time_low_s, measurement->time_high_s);
     double bound = isnan(measurement->time_low_s) ? 0 : measurement->time_low_s;
     return (km_cost){bound, bound, INFINITY};
-}
-
-static int compare_runs(const void *a, const void *b) {
-    return km_run_compare(*(const km_run *const *)a, *(const km_run *const *)b);
 }
 
 static int compare_choices(const void *left, const void *right) {
@@ -107,9 +110,7 @@ static bool order_choices_and_runs(reading *read, km_dataset *dataset, GError **
     g_array_sort(read->choices, compare_choices);
     for (guint i = 0; i < read->choices->len; i++)
         add_number(read->choice_numbers, g_array_index(read->choices, placed_choice, i).id);
-    for (size_t i = 0; i < km_batch_count(read->rows, &km_runs); i++)
-        g_ptr_array_add(read->runs, (void *)km_batch_row(read->rows, &km_runs, i));
-    g_ptr_array_sort(read->runs, compare_runs);
+    km_runs_in_order(read->rows, read->runs);
     for (guint i = 0; i < read->runs->len; i++)
         add_number(read->run_numbers, ((const km_run *)read->runs->pdata[i])->id);
     return true;

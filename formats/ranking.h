@@ -24,8 +24,9 @@ typedef struct {
 } km_verdict;
 
 /* Where several runs measured one (case, choice), the row of the run that started last counts,
- * whatever its outcome. This orders runs so, and the same in any order of merging. */
-int km_run_compare(const km_run *a, const km_run *b);
+ * whatever its outcome. This appends a batch's runs to an empty array, oldest first, in an order
+ * that merging does not change. */
+void km_runs_in_order(const km_batch *rows, GPtrArray *runs);
 
 /* Its time; after a timeout, a lower bound alone. */
 km_cost km_measured_time(const km_measurement *measurement);

@@ -1,5 +1,6 @@
 #include "harvest/tree.h"
 
+#include "base/compare.h"
 #include "formats/tokens.h"
 
 #include <errno.h>
@@ -79,10 +80,6 @@ static bool lies_within(const GPtrArray *folders, const char *path) {
     return false;
 }
 
-static int by_text(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static GPtrArray *visible_names(const char *folder, GError **error) {
     g_autoptr(GDir) listing = g_dir_open(folder, 0, error);
     if (!listing)
@@ -91,7 +88,7 @@ static GPtrArray *visible_names(const char *folder, GError **error) {
     for (const char *name; (name = g_dir_read_name(listing));)
         if (name[0] != '.')
             g_ptr_array_add(names, g_strdup(name));
-    g_ptr_array_sort(names, by_text);
+    g_ptr_array_sort(names, km_compare_strings);
     return names;
 }
 

@@ -1,5 +1,6 @@
 #include "labeler/drivers.h"
 
+#include "base/compare.h"
 #include "base/system.h"
 
 #include <glob.h>
@@ -46,17 +47,13 @@ static void add_icd_file(GPtrArray *libraries, const char *path) {
     add_library(libraries, g_file_test(beside, G_FILE_TEST_IS_REGULAR) ? beside : library, folder);
 }
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static void add_folder(GPtrArray *libraries, const char *folder) {
     g_autoptr(GDir) entries = g_dir_open(folder, 0, NULL);
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     for (const char *name; entries && (name = g_dir_read_name(entries));)
         if (g_str_has_suffix(name, ".icd"))
             g_ptr_array_add(files, g_build_filename(folder, name, NULL));
-    g_ptr_array_sort(files, compare_names);
+    g_ptr_array_sort(files, km_compare_strings);
     for (guint i = 0; i < files->len; i++)
         add_icd_file(libraries, files->pdata[i]);
 }
@@ -174,7 +171,7 @@ json_t *km_driver_settings(const char *library) {
     static const char harmless[] = "_(DEVICES|DIR|PATH|HOME|VERSION|DEBUG)$";
     const struct driver *driver = driver_of(library);
     g_auto(GStrv) environment = km_driver_environment(library, "", false);
-    qsort((void *)environment, g_strv_length(environment), sizeof *environment, compare_names);
+    qsort((void *)environment, g_strv_length(environment), sizeof *environment, km_compare_strings);
     json_t *settings = json_object();
     for (char **variable = environment; driver && *variable; variable++) {
         g_auto(GStrv) parts = g_strsplit(*variable, "=", 2);

@@ -2,6 +2,7 @@
 #include "analysis/compile.h"
 #include "analysis/frontend.h"
 #include "analysis/load.h"
+#include "analysis/symbol.h"
 #include "formats/tokens.h"
 
 #include <llvm-c/Core.h>
@@ -50,17 +51,6 @@ static void count_access(counter *work, int first, LLVMValueRef pointer) {
     work->counts[first + (space < SPACES ? (int)space : 1)]++;
 }
 
-/* A built-in function's name, without the mangling of its overload. */
-static char *plain_name(LLVMValueRef function) {
-    size_t length;
-    const char *name = LLVMGetValueName2(function, &length);
-    if (!g_str_has_prefix(name, "_Z"))
-        return g_strdup(name);
-    char *start;
-    size_t letters = g_ascii_strtoull(name + 2, &start, 10);
-    return g_strndup(start, MIN(letters, length));
-}
-
 static void count_builtin(counter *work, LLVMValueRef call, const char *name) {
     unsigned arguments = LLVMGetNumArgOperands(call);
     if (g_str_has_prefix(name, "get_"))
@@ -87,7 +77,7 @@ static bool count_call(counter *work, LLVMValueRef call) {
     LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
     if (!callee)
         return true;
-    g_autofree char *name = plain_name(callee);
+    g_autofree char *name = km_plain_name(callee, NULL);
     if (LLVMIsDeclaration(callee))
         count_builtin(work, call, name);
     else

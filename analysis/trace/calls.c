@@ -1,6 +1,8 @@
 /* Finds the built-in function that a call names. */
 #include "analysis/trace/builtins.h"
 
+#include "analysis/symbol.h"
+
 #include <stdlib.h>
 
 km_scalar km_mangled_type(const char *parameter, unsigned *lanes) {
@@ -27,18 +29,6 @@ km_rounding km_call_rounding(const km_call *call, km_rounding otherwise) {
         if (g_str_has_suffix(call->name, endings[i]))
             return (km_rounding)i;
     return otherwise;
-}
-
-/* OpenCL's functions are overloaded, so their symbols are "_Z", a length, a name and the types. */
-static char *plain_name(const char *symbol, const char **parameters) {
-    char *name = NULL;
-    size_t length = g_str_has_prefix(symbol, "_Z") ? strtoul(symbol + 2, &name, 10) : 0;
-    if (!length || length > strlen(name)) {
-        *parameters = "";
-        return g_strdup(symbol);
-    }
-    *parameters = name + length;
-    return g_strndup(name, length);
 }
 
 static bool is_ignored(const char *name) {
@@ -82,8 +72,7 @@ km_lanes km_decode_call(km_decoder *decoder, LLVMValueRef instruction) {
         km_refuse(decoder, "inline assembly and calls through pointers are not supported");
         return call.result;
     }
-    size_t length;
-    g_autofree char *name = plain_name(LLVMGetValueName2(callee, &length), &call.parameters);
+    g_autofree char *name = km_plain_name(callee, &call.parameters);
     call.name = name;
     if (!LLVMIsDeclaration(callee)) {
         km_refuse(decoder, "%s is recursive, or is called with the wrong types", name);

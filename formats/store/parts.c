@@ -1,5 +1,6 @@
 #include "formats/store/parts.h"
 
+#include "base/compare.h"
 #include "formats/files.h"
 
 #include <errno.h>
@@ -14,10 +15,6 @@ char *km_parts_folder(const char *file) {
     return g_strconcat(file, ".parts", NULL);
 }
 
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
 static GPtrArray *list_folder(const char *file, const char *suffix, GError **error) {
     g_autofree char *folder = km_parts_folder(file);
     g_autoptr(GError) failure = NULL;
@@ -30,7 +27,7 @@ static GPtrArray *list_folder(const char *file, const char *suffix, GError **err
     for (const char *name; entries && (name = g_dir_read_name(entries));)
         if (name[0] != '.' && g_str_has_suffix(name, suffix))
             g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
-    g_ptr_array_sort(paths, compare_paths);
+    g_ptr_array_sort(paths, km_compare_strings);
     return paths;
 }
 

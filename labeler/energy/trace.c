@@ -1,5 +1,7 @@
 #include "labeler/energy/trace.h"
 
+#include "base/compare.h"
+
 #include <math.h>
 
 /* The quickest counters wrap within a minute or so. A longer silence than this could hide a wrap.
@@ -73,11 +75,6 @@ double km_trace_watts(const km_trace *trace, double from, double to) {
     return watts > 0 ? watts : NAN;
 }
 
-static int compare_reals(const void *a, const void *b) {
-    double left = *(const double *)a, right = *(const double *)b;
-    return (left > right) - (left < right);
-}
-
 double km_trace_period(const km_trace *trace) {
     if (trace->broken || trace->points->len < 2)
         return NAN;
@@ -85,6 +82,6 @@ double km_trace_period(const km_trace *trace) {
     g_autofree double *gaps = g_new(double, count);
     for (guint i = 0; i < count; i++)
         gaps[i] = point_at(trace, i + 1)->time - point_at(trace, i)->time;
-    qsort(gaps, count, sizeof *gaps, compare_reals);
+    qsort(gaps, count, sizeof *gaps, km_compare_doubles);
     return gaps[count / 2];
 }

@@ -1,5 +1,7 @@
 #include "labeler/label/interval.h"
 
+#include "base/compare.h"
+
 #include <glib.h>
 
 /* Two runs differ by more than the visits of one do: other pages, other neighbours. The fewer the
@@ -9,11 +11,6 @@ static const double allowances[] = {1.6, 1.2, 1.08, 1.06, 1.04};
 /* The chance, on each side, that the median lies outside the visits that bound it. */
 #define TAIL 0.05
 
-static int compare_reals(const void *a, const void *b) {
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 static double *sorted_numbers(const double *values, size_t *count) {
     double *sorted = g_new(double, *count);
     size_t kept = 0;
@@ -21,7 +18,7 @@ static double *sorted_numbers(const double *values, size_t *count) {
         if (!isnan(values[i]))
             sorted[kept++] = values[i];
     if (kept)
-        qsort(sorted, kept, sizeof *sorted, compare_reals);
+        qsort(sorted, kept, sizeof *sorted, km_compare_doubles);
     *count = kept;
     return sorted;
 }

@@ -25,13 +25,6 @@ const km_shape *km_ordinary_groups(unsigned dimensions) {
     return groups[dimensions - 1];
 }
 
-bool km_shape_divides(km_shape group, km_shape global) {
-    for (size_t d = 0; d < 3; d++)
-        if (global.size[d] % group.size[d])
-            return false;
-    return true;
-}
-
 static bool same_term(km_term a, km_term b) {
     return a.factor == b.factor && a.plus == b.plus && a.power == b.power && a.unit == b.unit;
 }

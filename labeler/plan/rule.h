@@ -83,6 +83,5 @@ char *km_rule_describe(const km_space *space, km_rule rule);
 /* The ordinary work-group sizes for so many dimensions, the most ordinary first; ends with zeros.
  */
 const km_shape *km_ordinary_groups(unsigned dimensions);
-bool km_shape_divides(km_shape group, km_shape global);
 
 #endif

@@ -1,0 +1,17 @@
+/* Ascending orders, for qsort and g_ptr_array_sort. */
+#ifndef KM_BASE_COMPARE_H
+#define KM_BASE_COMPARE_H
+
+#include <string.h>
+
+/* Of pointers to strings, byte by byte. */
+static inline int km_compare_strings(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+static inline int km_compare_doubles(const void *a, const void *b) {
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+#endif
