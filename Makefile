@@ -1,11 +1,17 @@
 VERSION := 0.1.0
 BUILD ?= build
 PREFIX ?= /usr/local
-LLVM_CONFIG ?= llvm-config-19
 PKG_CONFIG ?= pkg-config
 PYTHON ?= /usr/bin/python3
 CFLAGS ?= -O2 -g
 SANITIZERS := -O1 -g -fsanitize=address,undefined -fno-sanitize-recover=all
+
+# The formatter and the linter are always the default's, since versions disagree. A build folder
+# remembers its LLVM, so that `make install` does not go back to the default.
+DEFAULT_LLVM := 19
+CHOSEN_LLVM := $(BUILD)/obj/llvm
+LLVM_CONFIG ?= $(firstword $(file <$(CHOSEN_LLVM)) llvm-config-$(DEFAULT_LLVM))
+export LLVM_CONFIG := $(LLVM_CONFIG)
 
 MAKEFLAGS += --no-builtin-rules --no-print-directory
 ifeq ($(MAKELEVEL),0)
@@ -49,7 +55,7 @@ HOSTED := kernelmill-worker libkernelmill-capture.so
 .PHONY: all clean install uninstall setup demo test unit run-unit lint format
 all: $(addprefix $(BUILD)/,$(PARTS) $(HOSTED) suites)
 
-$(BUILD)/obj/%.o: %.c Makefile
+$(BUILD)/obj/%.o: %.c Makefile $(CHOSEN_LLVM)
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(CC) $(PREPROCESS) $(WARNINGS) $(WERROR) $(CFLAGS) -fPIC -fvisibility=hidden -MMD -MP -c $< -o $@
@@ -101,12 +107,13 @@ test: setup
 # keep theirs whatever a formatter thinks.
 FILES ?= $(shell git ls-files -co --exclude-standard '*.c' '*.h' ':!suites')
 format:
-	@clang-format-19 -i $(FILES)
+	@clang-format-$(DEFAULT_LLVM) -i $(FILES)
 
 lint:
-	@clang-format-19 --dry-run --Werror $(FILES)
+	@clang-format-$(DEFAULT_LLVM) --dry-run --Werror $(FILES)
 	@printf '%s\n' $(filter %.c,$(FILES)) | \
-	    xargs -r -P$$(nproc) -I{} clang-tidy-19 --quiet {} -- $(PREPROCESS) -fno-caret-diagnostics
+	    xargs -r -P$$(nproc) -I{} \
+	    clang-tidy-$(DEFAULT_LLVM) --quiet {} -- $(PREPROCESS) -fno-caret-diagnostics
 
 clean:
 	rm -rf $(BUILD)

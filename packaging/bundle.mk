@@ -26,7 +26,8 @@ BUNDLE_CC = $(LLVM_BIN)/clang --target=$(TRIPLET) --sysroot=$(SYSROOT) -fuse-ld=
     -Qunused-arguments
 
 $(SYSROOT):
-	packaging/bundle/sysroot $(ARCH) $@ $(LIBRARY_PACKAGES) libgcc-12-dev $(RUN_PACKAGES) xz-utils
+	packaging/bundle/sysroot $(ARCH) $@ $(LIBRARY_PACKAGES) libgcc-12-dev $(RUN_PACKAGES) xz-utils \
+	    libomp5-$(DEFAULT_LLVM)
 
 bundle-programs: | $(SYSROOT)
 	@PKG_CONFIG_SYSROOT_DIR=$(SYSROOT) \

@@ -2,13 +2,20 @@
 LIBRARY_PACKAGES := libffi-dev libc6-dev libglib2.0-dev libjansson-dev libhdf5-dev zlib1g-dev libpowercap-dev \
     libseccomp-dev libxxhash-dev libcsv-dev libcurl4-openssl-dev ocl-icd-opencl-dev \
     libopenblas-serial-dev libisl-dev
-BUILD_PACKAGES := gcc pkgconf clang-19 llvm-19-dev libclang-19-dev libomp-19-dev $(LIBRARY_PACKAGES)
-RUN_PACKAGES := libomp5-19 pocl-opencl-icd bubblewrap ca-certificates
+
+# The N of Debian's llvm-config-N. An LLVM from elsewhere has none, and needs no package.
+DEBIAN_LLVM := $(patsubst llvm-config-%,%,$(filter llvm-config-%,$(LLVM_CONFIG:/usr/bin/%=%))) \
+    $(patsubst /usr/lib/llvm-%/bin/llvm-config,%,$(filter /usr/lib/llvm-%,$(LLVM_CONFIG)))
+llvm_packages = $(foreach n,$(DEBIAN_LLVM),$(subst N,$n,$1))
+
+BUILD_PACKAGES := gcc pkgconf $(call llvm_packages,clang-N llvm-N-dev libclang-N-dev libomp-N-dev) \
+    $(LIBRARY_PACKAGES)
+RUN_PACKAGES := pocl-opencl-icd bubblewrap ca-certificates
 BUNDLE_PACKAGES := patchelf xz-utils
-CROSS_PACKAGES := lld-19
+CROSS_PACKAGES := $(call llvm_packages,lld-N)
 TEST_PACKAGES := libxgboost-dev libcmocka-dev python3-pytest python3-h5py python3-sklearn python3-pandas python3-seccomp \
     python3-networkx python3-pyopencl hdf5-tools oclgrind patch $(BUNDLE_PACKAGES)
-CI_PACKAGES := git clang-format-19 clang-tidy-19 shellcheck python3-venv \
+CI_PACKAGES := git clang-format-$(DEFAULT_LLVM) clang-tidy-$(DEFAULT_LLVM) shellcheck python3-venv \
     slurmctld slurmd slurm-client
 
 .PHONY: setup-demo setup-bundle setup-ci
@@ -25,8 +32,17 @@ setup-ci:
 NEEDED_HEADERS := CL/cl.h clang-c/Index.h llvm-c/Core.h csv.h curl/curl.h ffi.h gio/gio.h hdf5.h \
     jansson.h powercap-sysfs.h seccomp.h xxhash.h cblas.h isl/set.h
 
-$(call objects,$(CLI) $(CORE) $(ANALYSIS) $(WORKER) $(CAPTURE)): | $(BUILD)/obj/needs-met
-$(BUILD)/obj/needs-met:
+# Another LLVM, or another release of it, is checked, recorded, and rebuilds everything.
+LLVM_CHOICE := $(LLVM_CONFIG) $(shell $(LLVM_CONFIG) --version 2>/dev/null)
+ifneq ($(file <$(CHOSEN_LLVM)),$(LLVM_CHOICE))
+.PHONY: $(CHOSEN_LLVM)
+endif
+$(CHOSEN_LLVM):
 	@printf '#include <%s>\n' $(NEEDED_HEADERS) | $(CC) $(PREPROCESS) -E - >/dev/null || \
 	    { packaging/packages explain $(BUILD_PACKAGES); exit 1; }
-	@mkdir -p $(@D) && touch $@
+	@mkdir -p $(@D) && echo '$(LLVM_CHOICE)' >$@
+
+# The system's loader knows only where Debian keeps LLVM.
+ifeq ($(strip $(DEBIAN_LLVM)),)
+$(BUILD)/libkernelmill-analysis.so: LINK += -Wl,-rpath,$(shell $(LLVM_CONFIG) --libdir)
+endif
