@@ -157,8 +157,9 @@ static size_t bitcode_size(GBytes *files, size_t start) {
 /* Files of one run share their names of types, so a second `struct point` would be renamed; and
  * their own names differ. */
 static bool can_share_run(const km_code *code) {
-    return !code->ir.size && !strstr(code->source, "struct") && !strstr(code->source, "union") &&
-           !strstr(code->source, "include") && !strstr(code->source, "__FILE");
+    return !code->ir.size && !code->module && !strstr(code->source, "struct") &&
+           !strstr(code->source, "union") && !strstr(code->source, "include") &&
+           !strstr(code->source, "__FILE");
 }
 
 /* `members` are indices of codes that have this command. Clang writes nothing after a failure, so
@@ -209,8 +210,13 @@ void km_compile_together(const km_code *codes, size_t count, GBytes **bitcodes) 
 }
 
 bool km_run_passes(LLVMModuleRef module, const char *passes, GError **error) {
+    return km_run_passes_for(NULL, module, passes, error);
+}
+
+bool km_run_passes_for(LLVMTargetMachineRef machine, LLVMModuleRef module, const char *passes,
+                       GError **error) {
     LLVMPassBuilderOptionsRef settings = LLVMCreatePassBuilderOptions();
-    LLVMErrorRef failure = LLVMRunPasses(module, passes, NULL, settings);
+    LLVMErrorRef failure = LLVMRunPasses(module, passes, machine, settings);
     LLVMDisposePassBuilderOptions(settings);
     if (!failure)
         return true;

@@ -5,7 +5,7 @@
 
 #include "analysis/frontend.h"
 
-#include <llvm-c/Types.h>
+#include <llvm-c/TargetMachine.h>
 
 /* The Clang arguments that every parse and compilation of a kind of code shares, followed by those
  * of its options that affect the language: -D, -U, -std= and -cl-. The array frees its strings. */
@@ -21,5 +21,9 @@ void km_compile_together(const km_code *codes, size_t count, GBytes **bitcodes);
 
 /* `passes` is in opt's syntax. */
 bool km_run_passes(LLVMModuleRef module, const char *passes, GError **error);
+
+/* The same, with a machine's costs to guide the passes. */
+bool km_run_passes_for(LLVMTargetMachineRef machine, LLVMModuleRef module, const char *passes,
+                       GError **error);
 
 #endif

@@ -68,6 +68,14 @@ LLVMModuleRef km_parse_ir(LLVMContextRef context, km_bytes ir, GError **error) {
     return module;
 }
 
+bool km_verify_ir(LLVMModuleRef module, GError **error) {
+    char *message = NULL;
+    if (LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
+        return fail_with(message, "the IR is not valid: ", error);
+    LLVMDisposeMessage(message);
+    return true;
+}
+
 LLVMModuleRef km_read_ir(LLVMContextRef context, km_bytes ir, GError **error) {
     g_autoptr(GError) refusal = NULL;
     LLVMModuleRef module = km_parse_ir(context, ir, &refusal);
@@ -78,12 +86,9 @@ LLVMModuleRef km_read_ir(LLVMContextRef context, km_bytes ir, GError **error) {
         g_autoptr(GString) upgraded = upgrade(text);
         module = km_parse_ir(context, (km_bytes){upgraded->str, upgraded->len}, error);
     }
-    char *message = NULL;
-    if (module && LLVMVerifyModule(module, LLVMReturnStatusAction, &message)) {
-        fail_with(message, "the IR is not valid: ", error);
+    if (module && !km_verify_ir(module, error)) {
         LLVMDisposeModule(module);
         return NULL;
     }
-    LLVMDisposeMessage(message);
     return module;
 }

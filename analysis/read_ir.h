@@ -12,4 +12,6 @@ LLVMModuleRef km_parse_ir(LLVMContextRef context, km_bytes ir, GError **error);
 /* Of anyone's text or bitcode. Old syntax is brought up to date, and the module is verified. */
 LLVMModuleRef km_read_ir(LLVMContextRef context, km_bytes ir, GError **error);
 
+bool km_verify_ir(LLVMModuleRef module, GError **error);
+
 #endif

@@ -63,6 +63,8 @@ static LLVMModuleRef make_module(km_subject *subject, km_ir_level level, GError 
 }
 
 LLVMModuleRef km_subject_module(km_subject *subject, km_ir_level level, GError **error) {
+    if (subject->code->module)
+        return subject->code->module;
     if (subject->code->ir.size)
         level = KM_IR_PLAIN;
     if (!subject->modules[level] && !subject->failure)

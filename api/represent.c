@@ -23,6 +23,8 @@ const km_representation_kind km_representation_kinds[] = {
     {"work", 4, "km_extract_work", km_work_describe,
      "Operations and accesses as a function of the launch"},
     {"magni", 1, "km_extract_magni", NULL, "Magni's 17 features for coarsening"},
+    {"autophase", 1, "km_extract_autophase", NULL, "AutoPhase's 56 features"},
+    {"inst-count", 1, "km_extract_inst_count", NULL, "CompilerGym's counts of instructions"},
     {"cdfg", 1, "km_extract_cdfg", km_graph_describe, "The control and data flow graph"},
     {"ast", 1, "km_extract_ast", km_graph_describe, "The syntax tree, with data edges"},
     {"programl", 1, "km_extract_programl", km_graph_describe, "ProGraML's graph"},
