@@ -111,7 +111,8 @@ static GArray *passed_as(const km_usage *usage, const km_c_node *call, origin fr
 static km_aliasing compare_in_callers(const km_usage *usage, origin a, origin b, unsigned depth) {
     const km_c_symbol *function = a.parameter->owner;
     const GPtrArray *calls = km_use_of(usage, function)->writes;
-    if (!function->is_static || function->address_taken || !calls->len || depth == DEEPEST_CALLER)
+    if (!km_use_of(usage, function)->is_internal || function->address_taken || !calls->len ||
+        depth == DEEPEST_CALLER)
         return KM_MAY_MEET;
     km_aliasing worst = KM_APART;
     for (unsigned i = 0; i < calls->len && worst == KM_APART; i++) {
@@ -123,7 +124,8 @@ static km_aliasing compare_in_callers(const km_usage *usage, origin a, origin b,
 }
 
 static bool is_hidden(const km_usage *usage, const km_c_symbol *object) {
-    return object && (object->owner || object->is_static) && !km_use_of(usage, object)->escapes;
+    return object && (object->owner || km_use_of(usage, object)->is_internal) &&
+           !km_use_of(usage, object)->escapes;
 }
 
 static km_aliasing compare(const km_usage *usage, origin a, origin b, unsigned depth) {

@@ -141,9 +141,9 @@ static bool calls_reach(const km_c_node *node, const km_c_symbol *variable, GPtr
 }
 
 /* Old programs keep their temporaries in static variables, which each function sets before use. */
-static bool is_scratch(const km_usage *usage, const km_c_symbol *variable) {
+bool km_is_scratch(const km_usage *usage, const km_c_symbol *variable) {
     km_use *use = &usage->uses[variable->index];
-    if (use->scratch_is_known || !variable->is_static)
+    if (use->scratch_is_known || !use->is_internal)
         return use->is_scratch;
     use->scratch_is_known = true;
     g_autoptr(GPtrArray) visited = g_ptr_array_new();
@@ -168,7 +168,7 @@ bool km_is_live_after(const km_usage *usage, const km_c_symbol *variable, const 
         return global || is_named_outside(variable, function->value, loop);
     if (!km_is_plain_scalar(usage, variable))
         return global || is_named_later(variable, loop);
-    scan state = {.variable = variable, .outlives = global && !is_scratch(usage, variable)};
+    scan state = {.variable = variable, .outlives = global && !km_is_scratch(usage, variable)};
     for (const km_c_node *node = loop; node != function->value; node = node->parent) {
         const km_c_node *parent = node->parent;
         size_t place = 0;

@@ -50,7 +50,9 @@ km_usage *km_usage_new(const km_c_tree *tree) {
     *usage =
         (km_usage){tree, g_new0(km_use, tree->symbols->len), main_function && main_function->value};
     for (unsigned i = 0; i < tree->symbols->len; i++)
-        usage->uses[i].writes = g_ptr_array_new();
+        usage->uses[i] =
+            (km_use){.writes = g_ptr_array_new(),
+                     .is_internal = ((const km_c_symbol *)tree->symbols->pdata[i])->is_static};
     km_c_walk(tree->unit, note, usage);
     return usage;
 }
@@ -88,7 +90,7 @@ static bool is_steady_variable(const km_usage *usage, const km_c_symbol *variabl
         return false;
     if (!km_c_is_global(variable))
         return !km_is_assigned_in(usage, variable, scope);
-    return (variable->is_static || variable->type->is_const) &&
+    return (km_use_of(usage, variable)->is_internal || variable->type->is_const) &&
            !km_is_assigned_in(usage, variable, NULL);
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     GPtrArray *writes; /* in order: what assigns, steps or addresses it; a function's calls */
     bool escapes;      /* a pointer to the variable may be kept */
     bool has_labels;   /* of a function */
+    bool is_internal;  /* no other file names it */
     bool is_scratch, scratch_is_known; /* see liveness.c */
 } km_use;
 
@@ -50,6 +51,9 @@ bool km_typical_trips(const km_usage *usage, const km_c_node *loop, int64_t *tri
 
 /* liveness.c: whether the value that a loop leaves in a variable may be read. */
 bool km_is_live_after(const km_usage *usage, const km_c_symbol *variable, const km_c_node *loop);
+
+/* Whether every function that names a global sets it first, and calls none that names it. */
+bool km_is_scratch(const km_usage *usage, const km_c_symbol *variable);
 
 /* aliases.c: whether two variables, each a pointer or an object, may lead to the same memory. A
  * NULL one is any pointer. */

@@ -120,7 +120,8 @@ km_base *km_base_behind(km_survey *survey, const km_c_symbol *variable) {
 /* Another file may have made a pointer to a global. */
 static void note_global(km_walker *walker, const km_c_node *name, bool writes) {
     const km_c_symbol *variable = name->symbol;
-    if (variable->owner || variable->is_static || variable->type->is_const)
+    if (variable->owner || km_use_of(walker->survey->usage, variable)->is_internal ||
+        variable->type->is_const)
         return;
     km_base *base = km_walk_base(walker, variable, false);
     base->is_ghost = true;

@@ -61,8 +61,12 @@ char *km_condition_for(const km_loop_plan *plan, const char *joint) {
     return g_string_free(text, text->len == 0);
 }
 
-/* The loop's text, with its first line's indentation taken off the others. */
-static char *copy_of(const km_c_span *span) {
+size_t km_first_code(const km_c_file *file) {
+    size_t mark = g_str_has_prefix(file->text, "\xEF\xBB\xBF") ? 3 : 0;
+    return (size_t)(km_c_skip_blanks(file->text + mark) - file->text);
+}
+
+char *km_copy_of(const km_c_span *span) {
     const char *text = span->file->text, *line = text + span->begin;
     while (line > text && line[-1] != '\n')
         line--;
@@ -116,7 +120,7 @@ void km_write_openmp(km_edits *edits, const km_loop_plan *plan) {
     if (wrapped)
         km_edits_insert_lines(edits, plan->loop->children[KM_C_FOR_BODY]->span.begin, opening->str);
     if (twice) {
-        g_autofree char *copy = copy_of(span),
+        g_autofree char *copy = km_copy_of(span),
                         *rest = g_strconcat(wrapped ? "}\n" : "", "} else {\n", copy, "\n}", NULL);
         km_edits_append_lines(edits, span->end, span->begin, rest);
     }

@@ -56,12 +56,6 @@ static json_t *describe(const km_file_plan *file, const km_loop_plan *plan) {
     return loop;
 }
 
-/* After the comment that opens the file, which is often its licence. */
-static size_t first_code(const km_c_file *file) {
-    size_t mark = g_str_has_prefix(file->text, "\xEF\xBB\xBF") ? 3 : 0;
-    return (size_t)(km_c_skip_blanks(file->text + mark) - file->text);
-}
-
 static void write_loops(km_edits *edits, km_file_plan *plan) {
     const km_c_file *file = plan->tree->unit->span.file;
     bool tests_overlap = false;
@@ -70,10 +64,10 @@ static void write_loops(km_edits *edits, km_file_plan *plan) {
         tests_overlap |= loop->is_chosen && loop->verdict->tests_overlap;
     }
     if (tests_overlap && !strstr(file->text, "#define KM_APART("))
-        km_edits_insert_lines(edits, first_code(file), km_overlap_macro);
+        km_edits_insert_lines(edits, km_first_code(file), km_overlap_macro);
     g_autofree char *ending = plan->options.to_opencl ? km_plan_offloading(plan) : NULL;
     if (ending)
-        km_edits_insert_lines(edits, first_code(file), km_runtime_declarations);
+        km_edits_insert_lines(edits, km_first_code(file), km_runtime_declarations);
     for (unsigned i = 0; i < plan->loops->len; i++) {
         const km_loop_plan *loop = plan->loops->pdata[i];
         const km_c_span *span = &loop->loop->span;

@@ -6,10 +6,6 @@
 enum { OFFLOAD_CAUTION = 100 };
 enum { FEW_TURNS = 8 };
 
-static bool is_loop(const km_c_node *node) {
-    return node->kind == KM_C_FOR || node->kind == KM_C_WHILE || node->kind == KM_C_DO;
-}
-
 static bool has_directive_line(const km_c_span *span) {
     g_autofree char *text = g_strndup(span->file->text + span->begin, span->end - span->begin);
     g_autoptr(km_tokens) tokens = km_tokenize(text, 1);
@@ -19,8 +15,7 @@ static bool has_directive_line(const km_c_span *span) {
     return false;
 }
 
-/* Why a loop's text cannot be repeated, or NULL. */
-static const char *copying_fault(const km_c_node *loop) {
+const char *km_copying_fault(const km_c_node *loop) {
     g_autoptr(GPtrArray) declarations = km_c_find(loop, KM_C_DECLARE);
     for (unsigned i = 0; i < declarations->len; i++)
         if (((const km_c_node *)declarations->pdata[i])->symbol->is_static)
@@ -35,8 +30,7 @@ static bool is_taken_over(const km_file_plan *file, const km_c_pragma *pragma) {
     return file->options.to_opencl && !g_strcmp0(pragma->directive, "parallel for");
 }
 
-/* Why the text leaves no room for a directive, or NULL. */
-static const char *text_fault(const km_file_plan *file, const km_c_node *loop) {
+const char *km_text_fault(const km_file_plan *file, const km_c_node *loop) {
     for (const km_c_node *node = loop; node->parent; node = node->parent)
         for (size_t i = 0; i < node->pragma_count; i++) {
             const km_c_pragma *pragma = node->pragmas[i];
@@ -49,23 +43,28 @@ static const char *text_fault(const km_file_plan *file, const km_c_node *loop) {
     return loop->span.begins_in_macro ? "it comes from a macro" : NULL;
 }
 
-static char *reason_against(const km_file_plan *file, km_loop_plan *plan) {
+char *km_obstacle_to(const km_file_plan *file, const km_loop_plan *plan) {
     km_verdict *verdict = plan->verdict;
-    const char *fault = text_fault(file, plan->loop);
+    const char *fault = km_text_fault(file, plan->loop);
     if (fault || !plan->is_safe)
         return g_strdup(fault ? fault : verdict ? verdict->survey.refusal : "it is not a for loop");
-    if (plan->within)
-        return g_strdup_printf("it runs inside the parallel loop at line %u",
-                               plan->within->loop->span.line);
     if (file->options.exact && verdict->reorders_reals)
         return g_strdup("its reduction would round differently");
     if (verdict->reorders_array && !file->options.every_safe_loop)
         return g_strdup("it would change the rounding of a whole array, which only --all allows");
     if (file->unguarded && verdict->guards->len)
         return g_strdup("it needs a test at run time");
-    fault = verdict->needs_original ? copying_fault(plan->loop) : NULL;
-    if (fault)
-        return g_strconcat("it needs a serial copy beside it, and ", fault, NULL);
+    fault = verdict->needs_original ? km_copying_fault(plan->loop) : NULL;
+    return fault ? g_strconcat("it needs a serial copy beside it, and ", fault, NULL) : NULL;
+}
+
+static char *reason_against(const km_file_plan *file, km_loop_plan *plan) {
+    if (plan->within && plan->is_safe && !km_text_fault(file, plan->loop))
+        return g_strdup_printf("it runs inside the parallel loop at line %u",
+                               plan->within->loop->span.line);
+    char *obstacle = km_obstacle_to(file, plan);
+    if (obstacle)
+        return obstacle;
     if (!plan->worth.pays && !file->options.every_safe_loop && !km_c_directive(plan->loop, "for"))
         return g_strdup_printf("too little work: %s %.2g microseconds a run",
                                plan->worth.is_guess ? "likely under" : "about",
@@ -75,7 +74,7 @@ static char *reason_against(const km_file_plan *file, km_loop_plan *plan) {
 
 static bool judge_loop(const km_c_node *node, void *data) {
     km_file_plan *file = data;
-    if (!is_loop(node) || node->span.file != file->tree->unit->span.file)
+    if (!km_c_is_loop(node) || node->span.file != file->tree->unit->span.file)
         return true;
     km_loop_plan *plan = g_new0(km_loop_plan, 1);
     plan->loop = node;
@@ -152,7 +151,7 @@ static void free_plan(void *item) {
 }
 
 void km_plan_file(km_file_plan *plan) {
-    plan->usage = km_usage_new(plan->tree);
+    plan->usage = plan->usage ? plan->usage : km_usage_new(plan->tree);
     plan->loops = g_ptr_array_new_with_free_func(free_plan);
     km_solver_init(&plan->solver);
     km_c_walk(plan->tree->unit, judge_loop, plan);

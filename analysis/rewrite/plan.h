@@ -26,8 +26,13 @@ typedef struct {
     GPtrArray *loops; /* km_loop_plan, in the text's order */
 } km_file_plan;
 
-/* The first three members are set beforehand. */
+/* The first three members are set beforehand, and `usage` may be. */
 void km_plan_file(km_file_plan *plan);
+/* Why a loop could not be chosen, whatever became of the others and whether or not it pays. */
+char *km_obstacle_to(const km_file_plan *file, const km_loop_plan *plan);
+/* Why the text leaves no room for a line before the loop; why it cannot be repeated. Or NULL. */
+const char *km_text_fault(const km_file_plan *file, const km_c_node *loop);
+const char *km_copying_fault(const km_c_node *loop);
 void km_file_plan_clear(km_file_plan *plan);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(km_file_plan, km_file_plan_clear)
 
@@ -37,6 +42,10 @@ char *km_directive_for(const km_loop_plan *plan);
 char *km_condition_for(const km_loop_plan *plan, const char *joint);
 void km_write_openmp(km_edits *edits, const km_loop_plan *plan);
 extern const char km_overlap_macro[];
+/* A span's text, with its first line's indentation taken off the others. */
+char *km_copy_of(const km_c_span *span);
+/* After the comment that opens the file, which is often its licence. */
+size_t km_first_code(const km_c_file *file);
 
 /* offload.c. Gives a launch to each chosen loop that can have one, and returns the text that must
  * then end the file, or NULL. */

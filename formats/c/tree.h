@@ -208,6 +208,10 @@ static inline bool km_c_declared_in(const km_c_symbol *symbol, const km_c_node *
     return symbol->declaration && km_c_contains(node, symbol->declaration);
 }
 
+static inline bool km_c_is_loop(const km_c_node *node) {
+    return node->kind == KM_C_FOR || node->kind == KM_C_WHILE || node->kind == KM_C_DO;
+}
+
 static inline bool km_c_is_variable(const km_c_symbol *symbol) {
     return symbol->kind == KM_C_SYMBOL_VARIABLE || symbol->kind == KM_C_SYMBOL_PARAMETER;
 }

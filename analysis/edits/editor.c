@@ -1,0 +1,177 @@
+/* Finds a file's edits, and applies a choice of them. */
+#include "analysis/edits/candidates.h"
+
+#include "analysis/load.h"
+#include "formats/tokens.h"
+
+static void add_words(GHashTable *words, const km_c_tree *tree) {
+    for (unsigned i = 0; i < tree->files->len; i++) {
+        g_autoptr(km_tokens) tokens =
+            km_tokenize(((const km_c_file *)tree->files->pdata[i])->text, 1);
+        for (size_t k = 0; k < tokens->count; k++)
+            if (tokens->at[k].kind == KM_TOKEN_NAME)
+                g_hash_table_add(words, g_strdup(tokens->at[k].text));
+    }
+}
+
+static GHashTable *new_names(void) {
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
+
+/* Sorts the names that a file shares with others into those that it uses and that it defines. */
+static void add_linked(km_candidates *all, const km_c_tree *tree, GHashTable *wanted,
+                       GHashTable *defined) {
+    g_autoptr(GPtrArray) names = km_c_find(tree->unit, KM_C_NAME);
+    for (unsigned i = 0; i < names->len; i++) {
+        const km_c_symbol *symbol = ((const km_c_node *)names->pdata[i])->symbol;
+        if (symbol->is_system || symbol->is_extern)
+            g_hash_table_add(all->library, g_strdup(symbol->name));
+        if (symbol->is_extern && !symbol->is_system && !km_library_kind_of(symbol))
+            g_hash_table_add(wanted, g_strdup(symbol->name));
+    }
+    for (unsigned i = 0; i < tree->symbols->len; i++) {
+        const km_c_symbol *symbol = tree->symbols->pdata[i];
+        if (!symbol->owner && !symbol->is_extern && !symbol->is_static)
+            g_hash_table_add(defined, g_strdup(symbol->name));
+    }
+}
+
+static gboolean is_among(void *name, G_GNUC_UNUSED void *value, void *names) {
+    return g_hash_table_contains(names, name);
+}
+
+/* Learns from the other sources which of this file's names they use, and what they call. */
+static void read_others(km_candidates *all, const km_c_source *source, const char *const *others) {
+    g_autoptr(GHashTable) wanted = new_names(), defined = new_names(), elsewhere = new_names();
+    add_linked(all, all->tree, wanted, defined);
+    for (; others && *others; others++) {
+        g_autoptr(km_c_tree) tree =
+            km_c_lower(&(km_c_source){.path = *others, .options = source->options}, NULL);
+        if (!tree)
+            return;
+        add_linked(all, tree, wanted, defined);
+        add_words(elsewhere, tree);
+        add_words(all->words, tree);
+    }
+    g_hash_table_foreach_remove(wanted, is_among, defined);
+    all->is_whole = g_hash_table_size(wanted) == 0;
+    km_usage *usage = all->plan.usage;
+    for (unsigned i = 0; others && usage->has_main && i < all->tree->symbols->len; i++) {
+        const km_c_symbol *symbol = all->tree->symbols->pdata[i];
+        usage->uses[i].is_internal |= !symbol->owner && !symbol->is_extern && !symbol->is_system &&
+                                      !g_str_equal(symbol->name, "main") &&
+                                      !g_hash_table_contains(elsewhere, symbol->name);
+    }
+}
+
+static void read_options(km_candidates *all, const char *const *options) {
+    for (; options && *options; options++) {
+        if (!g_str_has_prefix(*options, "-std=") && !g_str_equal(*options, "-ansi"))
+            continue;
+        all->is_strict = !g_str_has_prefix(*options, "-std=gnu") && !strstr(*options, "++");
+        all->is_c89 = g_regex_match_simple("(ansi|89|90|199409)$", *options, 0, 0);
+    }
+}
+
+static void clear_action(void *item) {
+    g_array_unref(((km_action *)item)->patches);
+}
+
+/* libclang would hide the loops under directives, so it only gets OpenMP's macro. */
+static GPtrArray *parsing_options(const char *const *options, bool *has_openmp) {
+    GPtrArray *kept = g_ptr_array_new();
+    for (; options && *options; options++) {
+        bool enables = g_str_has_prefix(*options, "-fopenmp");
+        g_ptr_array_add(kept, enables ? "-D_OPENMP=201511" : (char *)*options);
+        *has_openmp |= enables;
+    }
+    g_ptr_array_add(kept, NULL);
+    return kept;
+}
+
+static km_candidates *find(const km_c_source *given, const km_editor_options *options,
+                           GError **error) {
+    bool has_openmp = false;
+    g_autoptr(GPtrArray) arguments = parsing_options(given->options, &has_openmp);
+    km_c_source source = *given;
+    source.options = (const char *const *)arguments->pdata;
+    km_c_tree *tree = km_c_lower(&source, error);
+    if (!tree)
+        return NULL;
+    km_candidates *all = g_new(km_candidates, 1);
+    *all = (km_candidates){
+        .tree = tree,
+        .file = tree->unit->span.file,
+        .plan = {.tree = tree, .options = {.exact = true}, .usage = km_usage_new(tree)},
+        .one_thread = options->one_thread,
+        .words = new_names(),
+        .library = new_names(),
+        .work = g_hash_table_new_full(NULL, NULL, NULL, g_free),
+        .hot = g_hash_table_new(NULL, NULL),
+        .graph = km_edit_graph_new(),
+        .actions = g_array_new(false, false, sizeof(km_action))};
+    g_array_set_clear_func(all->actions, clear_action);
+    add_words(all->words, tree);
+    /* Such a program would be another one under -fopenmp. */
+    all->one_thread |= !has_openmp && (g_hash_table_contains(all->words, "_OPENMP") ||
+                                       g_hash_table_contains(all->words, "omp"));
+    read_options(all, source.options);
+    read_others(all, &source, options->others);
+    km_plan_file(&all->plan);
+    km_estimate_heat(all);
+    km_offer_streams(all);
+    km_offer_directives(all);
+    km_offer_hints(all);
+    km_relate_claims(all);
+    km_edit_graph_join_sites(all->graph);
+    return all;
+}
+
+static const km_edit_graph *graph(const km_candidates *all) {
+    return all->graph;
+}
+
+static void write_action(km_edits *edits, const km_action *action, const bool *chosen) {
+    for (unsigned i = 0; i < action->patches->len; i++) {
+        const km_patch *patch = &g_array_index(action->patches, km_patch, i);
+        if (patch->how == KM_PATCH_REPLACE)
+            km_edits_replace(edits, patch->begin, patch->end, patch->text);
+        else if (patch->how == KM_PATCH_LINES_BEFORE)
+            km_edits_insert_lines(edits, patch->begin, patch->text);
+        else
+            km_edits_append_lines(edits, patch->end, patch->begin, patch->text);
+    }
+    if (!action->plan)
+        return;
+    km_loop_plan plan = *action->plan;
+    if (action->schedule && chosen[action->schedule])
+        plan.worth.chunk = plan.worth.chunk ? 0 : 8;
+    km_write_openmp(edits, &plan);
+}
+
+static GString *apply(const km_candidates *all, const bool *chosen) {
+    g_autoptr(km_edits) edits = km_edits_new(all->file->text, all->file->size);
+    for (unsigned i = 0; i < all->graph->count; i++)
+        if (chosen[i])
+            write_action(edits, km_action_of(all, i), chosen);
+    GString *text = km_edits_apply(edits);
+    if (!strstr(text->str, "KM_APART(") || strstr(text->str, "#define KM_APART("))
+        return text;
+    g_string_free(text, true);
+    km_edits_insert_lines(edits, km_first_code(all->file), km_overlap_macro);
+    return km_edits_apply(edits);
+}
+
+static void free_candidates(km_candidates *all) {
+    g_array_unref(all->actions);
+    km_edit_graph_free(all->graph);
+    g_hash_table_unref(all->hot);
+    g_hash_table_unref(all->work);
+    g_hash_table_unref(all->library);
+    g_hash_table_unref(all->words);
+    km_file_plan_clear(&all->plan);
+    km_c_tree_free(all->tree);
+    g_free(all);
+}
+
+KM_ANALYSIS_TABLE const km_editor_table km_editor = {find, graph, apply, free_candidates};
