@@ -6,8 +6,10 @@
 #include "base/pool.h"
 #include "labeler/passes/protocol.h"
 
+#include <fcntl.h>
 #include <math.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/time.h>
@@ -91,8 +93,12 @@ static void stand_apart(void) {
     sigprocmask(SIG_SETMASK, &none, NULL);
 }
 
-bool km_pass_host_serve(int channel, GError **error) {
+bool km_pass_host_serve(GError **error) {
     stand_apart();
+    /* No child may hold the channel open, or this process's death would go unseen. */
+    int channel = fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (channel < 0 || !freopen("/dev/null", "r", stdin))
+        return km_fail_errno(error, "there is no channel");
     g_autoptr(GPtrArray) slots = g_ptr_array_new();
     host self = {km_analysis_load("km_passes", error), slots};
     for (bool open = self.llvm != NULL; open;) {

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-/* Answers requests on a socket until it closes. */
-bool km_pass_host_serve(int channel, GError **error);
+/* Answers requests on the socket that is its standard input, until it closes. */
+bool km_pass_host_serve(GError **error);
 
 #endif

@@ -4,7 +4,6 @@
 #include "cli/command.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 static char *grain_name, *sequence;
 static gboolean as_json, as_host;
@@ -42,7 +41,7 @@ static void print_lists(json_t *steps, json_t *knobs) {
 
 static bool run(G_GNUC_UNUSED char **operands, GError **error) {
     if (as_host)
-        return km_pass_host_serve(STDIN_FILENO, error);
+        return km_pass_host_serve(error);
     if (sequence)
         return print_replay(error);
     km_grain grain = KM_GRAIN_SLICES;

@@ -4,6 +4,7 @@
 #include "labeler/passes/host.h"
 
 #include <string.h>
+#include <time.h>
 
 enum { USUAL_LIMIT_S = 60 };
 
@@ -97,6 +98,14 @@ uint64_t km_pass_env_shape(const km_pass_env *env) {
 
 void km_pass_env_limit(km_pass_env *env, double seconds) {
     env->all->host.limit_s = seconds;
+}
+
+double km_pass_env_processor_s(const km_pass_env *env) {
+    clockid_t clock;
+    struct timespec used = {0};
+    if (env->all->host.pid && clock_getcpuclockid(env->all->host.pid, &clock) == 0)
+        clock_gettime(clock, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
 }
 
 static uint32_t slot_of(const km_pass_env *env) {

@@ -42,6 +42,9 @@ uint64_t km_pass_env_shape(const km_pass_env *env);
  * minute. */
 void km_pass_env_limit(km_pass_env *env, double seconds);
 
+/* The processor time that the running host has used. */
+double km_pass_env_processor_s(const km_pass_env *env);
+
 /* Adds to `into` the km_representations row of the IR as it now is, and returns it. Its build is
  * `build`, which must be new to `into`. `name` is "autophase", "inst-count", or any representation
  * of IR in api/represent.c. */
