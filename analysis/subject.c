@@ -6,11 +6,13 @@
 
 #include <llvm-c/Core.h>
 
-/* Loops stay rolled and scalars scalar, since each driver does those its own way. */
-static const char passes[] =
-    "function(sroa,early-cse,simplifycfg),cgscc(inline),function(sroa,early-cse,"
-    "instcombine<no-verify-fixpoint>,simplifycfg,reassociate,loop-mssa(licm),gvn,dse,adce,"
-    "instcombine<no-verify-fixpoint>,simplifycfg)";
+static const char *const passes[KM_IR_LEVEL_COUNT] = {
+    [KM_IR_SSA] = "function(mem2reg)",
+    /* Loops stay rolled and scalars scalar, since each driver does those its own way. */
+    [KM_IR_OPTIMIZED] =
+        "function(sroa,early-cse,simplifycfg),cgscc(inline),function(sroa,early-cse,"
+        "instcombine<no-verify-fixpoint>,simplifycfg,reassociate,loop-mssa(licm),gvn,dse,adce,"
+        "instcombine<no-verify-fixpoint>,simplifycfg)"};
 
 struct km_subject {
     const km_code *code;
@@ -59,7 +61,7 @@ static LLVMModuleRef make_module(km_subject *subject, km_ir_level level, GError 
                                         : km_compile_module(context, subject->code, error);
     if (module && !keep_entry(module, subject->code, error))
         return NULL;
-    return !module || level == KM_IR_PLAIN || km_run_passes(module, passes, error) ? module : NULL;
+    return !module || !passes[level] || km_run_passes(module, passes[level], error) ? module : NULL;
 }
 
 LLVMModuleRef km_subject_module(km_subject *subject, km_ir_level level, GError **error) {

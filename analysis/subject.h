@@ -8,6 +8,7 @@
 
 typedef enum {
     KM_IR_PLAIN,     /* as Clang emits it, with no pass run: variables live in memory */
+    KM_IR_SSA,       /* with those that need no address in registers, and nothing else changed */
     KM_IR_OPTIMIZED, /* inlined and simplified, with loops left rolled and scalars scalar */
     KM_IR_LEVEL_COUNT
 } km_ir_level;

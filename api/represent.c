@@ -4,6 +4,7 @@
 #include "analysis/load.h"
 #include "base/pool.h"
 #include "base/system.h"
+#include "formats/node_labels.h"
 #include "formats/node_link.h"
 #include "formats/sequence.h"
 #include "formats/variant.h"
@@ -28,6 +29,10 @@ const km_representation_kind km_representation_kinds[] = {
     {"cdfg", 1, "km_extract_cdfg", km_graph_describe, "The control and data flow graph"},
     {"ast", 1, "km_extract_ast", km_graph_describe, "The syntax tree, with data edges"},
     {"programl", 1, "km_extract_programl", km_graph_describe, "ProGraML's graph"},
+    {"dataflow-graph", 1, "km_extract_dataflow_graph", km_graph_describe,
+     "That graph, with what the dataflow analyses need"},
+    {"dataflow", 1, "km_extract_dataflow", km_node_labels_describe,
+     "Labels on its nodes, for DeepDataFlow's five tasks"},
     {"ir2vec", 1, "km_extract_ir2vec", km_sequence_describe, "IR2Vec's flow-aware encoding"},
     {"ir2vec-symbolic", 1, "km_extract_ir2vec_symbolic", km_sequence_describe,
      "IR2Vec's symbolic encoding"},

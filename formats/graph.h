@@ -21,6 +21,7 @@ typedef enum {
     KM_FLOW_CALL,
     KM_FLOW_MEMORY,
     KM_FLOW_CHILD,
+    KM_FLOW_INCOMING, /* from a phi's operand to the terminator of the block that supplies it */
     KM_FLOW_COUNT
 } km_flow;
 

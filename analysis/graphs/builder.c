@@ -8,6 +8,7 @@ km_ir_graph *km_ir_graph_new(LLVMModuleRef module) {
     km_ir_graph *work = g_new(km_ir_graph, 1);
     *work = (km_ir_graph){.graph = km_graph_new(),
                           .nodes = g_hash_table_new(NULL, NULL),
+                          .values = g_hash_table_new(NULL, NULL),
                           .listing = km_listing_new(module)};
     return work;
 }
@@ -15,6 +16,7 @@ km_ir_graph *km_ir_graph_new(LLVMModuleRef module) {
 void km_ir_graph_free(km_ir_graph *work) {
     km_graph_free(work->graph);
     g_hash_table_unref(work->nodes);
+    g_hash_table_unref(work->values);
     g_hash_table_unref(work->listing);
     g_free(work);
 }
@@ -29,10 +31,18 @@ int32_t km_ir_graph_add(km_ir_graph *work, LLVMValueRef value, km_vertex node) {
     return index;
 }
 
-int32_t km_ir_graph_node(const km_ir_graph *work, LLVMValueRef value) {
+static int32_t node_in(GHashTable *nodes, LLVMValueRef value) {
     void *node;
-    return g_hash_table_lookup_extended(work->nodes, value, NULL, &node) ? GPOINTER_TO_INT(node)
-                                                                         : KM_MISSING;
+    return g_hash_table_lookup_extended(nodes, value, NULL, &node) ? GPOINTER_TO_INT(node)
+                                                                   : KM_MISSING;
+}
+
+int32_t km_value_node(const km_ir_graph *work, LLVMValueRef value) {
+    return node_in(work->values, value);
+}
+
+int32_t km_ir_graph_node(const km_ir_graph *work, LLVMValueRef value) {
+    return node_in(work->nodes, value);
 }
 
 static void add_block(km_ir_graph *work, LLVMBasicBlockRef block, int32_t function,
@@ -57,8 +67,11 @@ static void add_block(km_ir_graph *work, LLVMBasicBlockRef block, int32_t functi
 static void add_branches(km_ir_graph *work, LLVMBasicBlockRef entry, GArray *exits) {
     g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) queue = g_ptr_array_new();
-    g_hash_table_add(reached, entry);
-    g_ptr_array_add(queue, entry);
+    for (LLVMBasicBlockRef block = entry; block;
+         block = work->keeps_dead_branches ? LLVMGetNextBasicBlock(block) : NULL) {
+        g_hash_table_add(reached, block);
+        g_ptr_array_add(queue, block);
+    }
     for (size_t next = 0; next < queue->len; next++) {
         LLVMValueRef last = LLVMGetBasicBlockTerminator(queue->pdata[next]);
         int32_t source = km_ir_graph_node(work, last);
@@ -89,6 +102,25 @@ GPtrArray *km_ir_graph_add_function(km_ir_graph *work, LLVMValueRef function,
 
 LLVMValueRef km_direct_callee(LLVMValueRef instruction) {
     return LLVMIsACallInst(instruction) ? LLVMIsAFunction(LLVMGetCalledValue(instruction)) : NULL;
+}
+
+LLVMValueRef km_implied_operand(LLVMValueRef instruction) {
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
+    if (opcode == LLVMGetElementPtr)
+        return LLVMGetPoison(LLVMGetGEPSourceElementType(instruction));
+    if (opcode != LLVMShuffleVector && opcode != LLVMExtractValue && opcode != LLVMInsertValue)
+        return NULL;
+    bool shuffles = opcode == LLVMShuffleVector;
+    LLVMTypeRef type = LLVMInt32TypeInContext(LLVMGetTypeContext(LLVMTypeOf(instruction)));
+    unsigned count =
+        shuffles ? LLVMGetNumMaskElements(instruction) : LLVMGetNumIndices(instruction);
+    g_autofree LLVMValueRef *lanes = g_new(LLVMValueRef, count);
+    for (unsigned i = 0; i < count; i++) {
+        int lane =
+            shuffles ? LLVMGetMaskValue(instruction, i) : (int)LLVMGetIndices(instruction)[i];
+        lanes[i] = lane < 0 ? LLVMGetUndef(type) : LLVMConstInt(type, (unsigned)lane, false);
+    }
+    return LLVMConstVector(lanes, count);
 }
 
 static int compare_edges(const void *left, const void *right) {

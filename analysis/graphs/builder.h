@@ -10,9 +10,11 @@
 /* A graph, with the way back from LLVM's values to its nodes. */
 typedef struct {
     km_graph *graph;
-    GHashTable *nodes;   /* by value */
-    GHashTable *listing; /* see analysis/listing.h */
-    int32_t blocks;      /* so far */
+    GHashTable *nodes;        /* by value */
+    GHashTable *values;       /* by value: the latest node of a variable or a constant */
+    GHashTable *listing;      /* see analysis/listing.h */
+    int32_t blocks;           /* so far */
+    bool keeps_dead_branches; /* the edges out of blocks that cannot be reached */
 } km_ir_graph;
 
 km_ir_graph *km_ir_graph_new(LLVMModuleRef module);
@@ -23,6 +25,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_ir_graph, km_ir_graph_free)
 int32_t km_ir_graph_add(km_ir_graph *work, LLVMValueRef value, km_vertex node);
 
 /* KM_MISSING if it has none. */
+int32_t km_value_node(const km_ir_graph *work, LLVMValueRef value);
 int32_t km_ir_graph_node(const km_ir_graph *work, LLVMValueRef value);
 
 /* Adds a defined function: a node for each instruction that `keeps` (which may be NULL, and must
@@ -35,6 +38,10 @@ GPtrArray *km_ir_graph_add_function(km_ir_graph *work, LLVMValueRef function,
 
 /* The function that a call instruction names, or NULL. */
 LLVMValueRef km_direct_callee(LLVMValueRef instruction);
+
+/* A constant for what LLVM keeps beside an instruction's operands: a shuffle's mask, the indices of
+ * a member, or the poison of the type that getelementptr steps over. NULL for the others. */
+LLVMValueRef km_implied_operand(LLVMValueRef instruction);
 
 /* Of edges with the same ends and flow, keeps the one with the lowest position. */
 void km_graph_drop_repeats(km_graph *graph);

@@ -3,6 +3,7 @@
 #include "analysis/graphs/programl.h"
 
 #include "analysis/load.h"
+#include "analysis/operands.h"
 #include "analysis/subject.h"
 
 #include <llvm-c/Core.h>
@@ -12,8 +13,9 @@ enum { EXTERNAL_NODE = 0 };
 
 typedef struct {
     km_ir_graph *work;
-    GHashTable *type_texts; /* LLVMTypeRef -> an index of the graph's texts */
-    GHashTable *exits;      /* function -> GArray of nodes */
+    bool for_dataflow;
+    GHashTable *texts; /* a type or a constant -> an index of the graph's texts */
+    GHashTable *exits; /* function -> GArray of nodes */
     GPtrArray *calls;
     GString *spelling;
 } builder;
@@ -26,13 +28,13 @@ static int32_t take_text(km_graph *graph, char *printed) {
 
 static int32_t type_text(builder *build, LLVMValueRef value) {
     LLVMTypeRef type = LLVMTypeOf(value);
-    int32_t text = GPOINTER_TO_INT(g_hash_table_lookup(build->type_texts, type));
+    int32_t text = GPOINTER_TO_INT(g_hash_table_lookup(build->texts, type));
     if (text)
         return text;
     text = LLVMGetTypeKind(type) == LLVMStructTypeKind
                ? km_graph_add_text(build->work->graph, "struct")
                : take_text(build->work->graph, LLVMPrintTypeToString(type));
-    g_hash_table_insert(build->type_texts, type, GINT_TO_POINTER(text));
+    g_hash_table_insert(build->texts, type, GINT_TO_POINTER(text));
     return text;
 }
 
@@ -52,71 +54,125 @@ static int32_t argument_detail(builder *build, LLVMValueRef argument, int32_t ty
     return km_graph_add_text(graph, build->spelling->str);
 }
 
+static int32_t constant_detail(builder *build, LLVMValueRef constant) {
+    int32_t detail = GPOINTER_TO_INT(g_hash_table_lookup(build->texts, constant));
+    if (!detail) {
+        detail = take_text(build->work->graph, LLVMPrintValueToString(constant));
+        g_hash_table_insert(build->texts, constant, GINT_TO_POINTER(detail));
+    }
+    return detail;
+}
+
+static int32_t add_value(const builder *build, LLVMValueRef value, km_vertex node) {
+    int32_t index = km_graph_add_node(build->work->graph, node);
+    g_hash_table_insert(build->work->values, value, GINT_TO_POINTER(index));
+    return index;
+}
+
 /* The one node of an argument or a constant. */
 static int32_t shared_node(builder *build, LLVMValueRef value, int32_t function) {
-    int32_t known = km_ir_graph_node(build->work, value);
-    if (known != KM_MISSING)
+    int32_t known = km_value_node(build->work, value);
+    if (known != KM_MISSING &&
+        (!build->for_dataflow ||
+         km_graph_node(build->work->graph, (size_t)known)->function == function))
         return known;
-    km_vertex node = {KM_VERTEX_CONSTANT, type_text(build, value), 0, KM_MISSING, KM_MISSING};
+    km_vertex node = {KM_VERTEX_VARIABLE, type_text(build, value), 0, function, KM_MISSING};
     if (LLVMIsAArgument(value)) {
-        node.kind = KM_VERTEX_VARIABLE;
-        node.function = function;
         node.detail = argument_detail(build, value, node.text);
     } else {
-        node.detail = take_text(build->work->graph, LLVMPrintValueToString(value));
+        node.kind = KM_VERTEX_CONSTANT;
+        node.function = build->for_dataflow ? function : KM_MISSING;
+        node.detail = constant_detail(build, value);
     }
-    return km_ir_graph_add(build->work, value, node);
+    return add_value(build, value, node);
 }
 
-/* A new node for one use of an instruction's result. */
-static int32_t result_node(builder *build, LLVMValueRef producer, km_vertex user) {
+/* A new node for an instruction's result, in the block of `place`. */
+static int32_t result_node(builder *build, LLVMValueRef producer, int32_t place) {
     km_graph *graph = build->work->graph;
-    int32_t source = km_ir_graph_node(build->work, producer), type = type_text(build, producer);
+    int32_t source = km_ir_graph_node(build->work, producer);
+    km_vertex node = *km_graph_node(graph, (size_t)place);
+    node.kind = KM_VERTEX_VARIABLE;
+    node.text = type_text(build, producer);
     const char *line = km_graph_text(graph, km_graph_node(graph, (size_t)source)->detail);
     const char *name_end = strstr(line, " = ");
-    g_string_assign(build->spelling, km_graph_text(graph, type));
+    g_string_assign(build->spelling, km_graph_text(graph, node.text));
     g_string_append_c(build->spelling, ' ');
     g_string_append_len(build->spelling, line, name_end ? name_end - line : 0);
-    int32_t detail = km_graph_add_text(graph, build->spelling->str);
-    int32_t node = km_graph_add_node(
-        graph, (km_vertex){KM_VERTEX_VARIABLE, type, detail, user.function, user.block});
-    km_graph_add_edge(graph, (km_edge){source, node, KM_FLOW_DATA, 0});
-    return node;
+    node.detail = km_graph_add_text(graph, build->spelling->str);
+    int32_t index = add_value(build, producer, node);
+    km_graph_add_edge(graph, (km_edge){source, index, KM_FLOW_DATA, 0});
+    return index;
 }
 
-static void add_operand(builder *build, int32_t user, LLVMValueRef value, int32_t position) {
-    km_vertex place = *km_graph_node(build->work->graph, (size_t)user);
+static void add_operand(builder *build, int32_t user, LLVMValueRef value, unsigned position) {
+    km_graph *graph = build->work->graph;
     int32_t source;
     if (LLVMIsAInstruction(value))
-        source = result_node(build, value, place);
-    else if (LLVMIsAArgument(value) || (LLVMIsAConstant(value) && !LLVMIsAFunction(value)))
-        source = shared_node(build, value, place.function);
+        source = build->for_dataflow ? km_value_node(build->work, value)
+                                     : result_node(build, value, user);
+    else if (LLVMIsAArgument(value) || LLVMIsAConstant(value))
+        source = shared_node(build, value, km_graph_node(graph, (size_t)user)->function);
     else
         return;
-    km_graph_add_edge(build->work->graph, (km_edge){source, user, KM_FLOW_DATA, position});
+    km_graph_add_edge(graph, (km_edge){source, user, KM_FLOW_DATA, (int32_t)position});
 }
 
-/* In the versions of LLVM that the schema was made for, this was a shuffle's third operand. */
-static LLVMValueRef mask_of(LLVMValueRef shuffle) {
-    LLVMTypeRef type = LLVMInt32TypeInContext(LLVMGetTypeContext(LLVMTypeOf(shuffle)));
-    unsigned count = LLVMGetNumMaskElements(shuffle);
-    g_autofree LLVMValueRef *lanes = g_new(LLVMValueRef, count);
-    for (unsigned i = 0; i < count; i++) {
-        int lane = LLVMGetMaskValue(shuffle, i);
-        lanes[i] = lane < 0 ? LLVMGetUndef(type) : LLVMConstInt(type, (unsigned)lane, false);
+/* ProGraML's graph does not say which of its predecessors supplies a phi's operand. */
+static void add_incoming(const builder *build, LLVMValueRef phi) {
+    for (unsigned i = 0; i < LLVMCountIncoming(phi); i++) {
+        LLVMValueRef value = LLVMGetIncomingValue(phi, i),
+                     last = LLVMGetBasicBlockTerminator(LLVMGetIncomingBlock(phi, i));
+        if (!LLVMIsAConstant(value))
+            km_graph_add_edge(build->work->graph,
+                              (km_edge){km_value_node(build->work, value),
+                                        km_ir_graph_node(build->work, last), KM_FLOW_INCOMING, 0});
     }
-    return LLVMConstVector(lanes, count);
 }
 
 static void add_operands(builder *build, LLVMValueRef instruction) {
     int32_t user = km_ir_graph_node(build->work, instruction);
-    int count = LLVMGetNumOperands(instruction);
-    for (int i = 0; i < count; i++)
-        add_operand(build, user, LLVMGetOperand(instruction, (unsigned)i), i);
-    if (LLVMIsAShuffleVectorInst(instruction))
-        add_operand(build, user, mask_of(instruction), count);
-    if (km_direct_callee(instruction))
+    unsigned count = km_ir_operand_count(instruction);
+    bool calls = km_direct_callee(instruction) != NULL;
+    /* A callee is the last operand. */
+    for (unsigned i = 0; i < count - calls; i++) {
+        LLVMValueRef operand = km_ir_operand(instruction, i);
+        if (build->for_dataflow || !LLVMIsAFunction(operand))
+            add_operand(build, user, operand, i);
+    }
+    /* In the versions of LLVM that the schema was made for, a shuffle's mask was an operand. */
+    if (build->for_dataflow || LLVMIsAShuffleVectorInst(instruction))
+        add_operand(build, user, km_implied_operand(instruction), count);
+    if (build->for_dataflow && LLVMIsAPHINode(instruction))
+        add_incoming(build, instruction);
+    if (calls)
         g_ptr_array_add(build->calls, instruction);
+}
+
+static void name_comparison(builder *build, LLVMValueRef comparison, int32_t node) {
+    static const char *const of_reals[] = {"false", "oeq", "ogt", "oge", "olt", "ole",
+                                           "one",   "ord", "uno", "ueq", "ugt", "uge",
+                                           "ult",   "ule", "une", "true"};
+    static const char *const of_integers[] = {"eq",  "ne",  "ugt", "uge", "ult",
+                                              "ule", "sgt", "sge", "slt", "sle"};
+    g_string_assign(build->spelling, LLVMIsAICmpInst(comparison) ? "icmp " : "fcmp ");
+    g_string_append(build->spelling, LLVMIsAICmpInst(comparison)
+                                         ? of_integers[LLVMGetICmpPredicate(comparison) - LLVMIntEQ]
+                                         : of_reals[LLVMGetFCmpPredicate(comparison)]);
+    km_graph *graph = build->work->graph;
+    g_array_index(graph->nodes, km_vertex, node).text =
+        km_graph_add_text(graph, build->spelling->str);
+}
+
+static void add_results(builder *build, const GPtrArray *instructions) {
+    for (size_t i = 0; i < instructions->len; i++) {
+        LLVMValueRef instruction = instructions->pdata[i];
+        int32_t node = km_ir_graph_node(build->work, instruction);
+        if (LLVMIsACmpInst(instruction))
+            name_comparison(build, instruction, node);
+        if (LLVMGetTypeKind(LLVMTypeOf(instruction)) != LLVMVoidTypeKind)
+            result_node(build, instruction, node);
+    }
 }
 
 static void add_call(builder *build, int32_t site, LLVMValueRef function) {
@@ -142,20 +198,23 @@ static void add_function(builder *build, LLVMValueRef function) {
     } else {
         g_autoptr(GPtrArray) instructions =
             km_ir_graph_add_function(build->work, function, NULL, exits);
+        if (build->for_dataflow)
+            add_results(build, instructions);
         for (size_t i = 0; i < instructions->len; i++)
             add_operands(build, instructions->pdata[i]);
     }
     add_call(build, EXTERNAL_NODE, function);
 }
 
-km_ir_graph *km_programl_graph(LLVMModuleRef module) {
-    g_autoptr(GHashTable) type_texts = g_hash_table_new(NULL, NULL);
+static km_ir_graph *build_graph(LLVMModuleRef module, bool for_dataflow) {
+    g_autoptr(GHashTable) texts = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) exits =
         g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_array_unref);
     g_autoptr(GPtrArray) calls = g_ptr_array_new();
     g_autoptr(GString) spelling = g_string_new(NULL);
     km_ir_graph *work = km_ir_graph_new(module);
-    builder build = {work, type_texts, exits, calls, spelling};
+    work->keeps_dead_branches = for_dataflow;
+    builder build = {work, for_dataflow, texts, exits, calls, spelling};
 
     int32_t text = km_graph_add_text(work->graph, "[external]");
     km_graph_add_node(work->graph,
@@ -169,13 +228,25 @@ km_ir_graph *km_programl_graph(LLVMModuleRef module) {
     return work;
 }
 
-static bool extract(km_subject *subject, km_form *form, GError **error) {
-    LLVMModuleRef module = km_subject_module(subject, KM_IR_OPTIMIZED, error);
+km_ir_graph *km_dataflow_graph(LLVMModuleRef module) {
+    return build_graph(module, true);
+}
+
+static bool pack_graph(LLVMModuleRef module, bool for_dataflow, km_form *form) {
     if (!module)
         return false;
-    g_autoptr(km_ir_graph) work = km_programl_graph(module);
+    g_autoptr(km_ir_graph) work = build_graph(module, for_dataflow);
     km_graph_pack(work->graph, form->data);
     return true;
 }
 
-KM_ANALYSIS_TABLE const km_extractor km_extract_programl = {.extract = extract};
+static bool extract_programl(km_subject *subject, km_form *form, GError **error) {
+    return pack_graph(km_subject_module(subject, KM_IR_OPTIMIZED, error), false, form);
+}
+
+static bool extract_for_dataflow(km_subject *subject, km_form *form, GError **error) {
+    return pack_graph(km_subject_module(subject, KM_IR_SSA, error), true, form);
+}
+
+KM_ANALYSIS_TABLE const km_extractor km_extract_programl = {.extract = extract_programl};
+KM_ANALYSIS_TABLE const km_extractor km_extract_dataflow_graph = {.extract = extract_for_dataflow};

@@ -4,9 +4,8 @@
 
 #include "analysis/graphs/builder.h"
 
-/* Instructions, used arguments and constants have a node each; functions and blocks give their
- * first. An instruction's result has a node for each use: the targets of that instruction's data
- * edges. */
-km_ir_graph *km_programl_graph(LLVMModuleRef module);
+/* That graph, changed so that it decides the textbook's analyses: docs/dataflow.md says how. A
+ * function's instructions have consecutive nodes, and each of its variables has one. */
+km_ir_graph *km_dataflow_graph(LLVMModuleRef module);
 
 #endif

@@ -102,14 +102,14 @@ static uint32_t block_of(const km_reaching *reaching, size_t index) {
 
 static km_bit_sets *solve(const km_reaching *reaching, LLVMValueRef function) {
     size_t blocks = LLVMCountBasicBlocks(function), count = reaching->definitions->len;
-    g_autofree km_bit_sets *gen = km_bit_sets_new(blocks, count),
-                           *kill = km_bit_sets_new(blocks, count);
-    for (size_t i = 0; i < count; i++) {
+    g_autoptr(GArray) gen = g_array_new(false, false, sizeof(km_bit_range)),
+                      kill = g_array_new(false, false, sizeof(km_bit_range));
+    for (uint32_t i = 0; i < count; i++) {
         const instruction *pointer = instruction_at(reaching, definition_at(reaching, i).pointer);
         uint32_t block = block_of(reaching, i);
         if (i + 1 == pointer->end || block_of(reaching, i + 1) != block) {
-            km_bits_add(gen, block, i);
-            km_bits_add_range(kill, block, pointer->first, pointer->end);
+            km_add_range(gen, block, i, i + 1);
+            km_add_range(kill, block, pointer->first, pointer->end);
         }
     }
     g_autoptr(GArray) arcs = g_array_new(false, false, sizeof(km_arc));
@@ -123,7 +123,7 @@ static km_bit_sets *solve(const km_reaching *reaching, LLVMValueRef function) {
         }
     }
     return km_dataflow_solve(
-        &(km_dataflow){(const void *)arcs->data, arcs->len, KM_FORWARD, KM_MEET_UNION, gen, kill});
+        &(km_dataflow){km_digraph_of(blocks, arcs), count, KM_FORWARD, KM_MEET_UNION, gen, kill});
 }
 
 km_reaching *km_reaching_new(LLVMValueRef function) {
