@@ -18,7 +18,7 @@ static gboolean list_kinds(const char *option G_GNUC_UNUSED, const char *value G
 
 static const GOptionEntry options[] = {
     {"representation", 'r', 0, G_OPTION_ARG_STRING, &names, "What to make (default: ir-counts)",
-     "NAME[,NAME...]"},
+     "REPRESENTATION[,..]"},
     {"list", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, (void *)list_kinds,
      "List the representations, and stop", NULL},
     {"syntax-tree", 0, 0, G_OPTION_ARG_NONE, &syntax_tree, "Print a C file's syntax tree as JSON",
@@ -85,7 +85,7 @@ static bool print_file(const km_analyze_request *request, GError **error) {
 static bool store_in_dataset(const km_analyze_request *request, GError **error) {
     if (kernel || macros || includes)
         return km_fail_usage(error, "--kernel, -D and -I are for a .cl, .c, .ll or .bc file");
-    if (seed < 0 || seed > UINT32_MAX)
+    if (seed > UINT32_MAX)
         return km_fail_usage(error, "--seed must be from 0 to %u", UINT32_MAX);
     if (pretrained)
         km_provenance_set_seed(seed);

@@ -8,9 +8,10 @@ static gboolean as_json;
 
 static const GOptionEntry options[] = {
     KM_QUESTION_OPTIONS,
-    KM_SPLIT_OPTIONS("program (default), suite, kernel, random, published and others"),
+    KM_SPLIT_OPTIONS("How to make the folds (default: program)"),
     {"seed", 0, 0, G_OPTION_ARG_STRING, &km_given.seed, "Seeds the split (default: 204)", "N"},
-    {"rank-by", 0, 0, G_OPTION_ARG_STRING, &ranked_by, "regret (default) or accuracy", "M"},
+    {"rank-by", 0, 0, G_OPTION_ARG_STRING, &ranked_by, "The deciding metric (default: regret)",
+     "regret|accuracy"},
     {"description", 0, 0, G_OPTION_ARG_STRING, &description, "What it is, and where its data is",
      "TEXT"},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The new folder that export writes", "DIR"},
@@ -113,7 +114,7 @@ static bool run(char **operands, GError **error) {
 
 const km_command km_benchmark_command = {
     .name = "benchmark",
-    .operands = "[ACTION ...]",
+    .operands = "[list|define|export|predictions ...]",
     .summary = "List, define or export the leaderboard's benchmarks",
     .details = "Actions:\n"
                "  list                          the default\n"

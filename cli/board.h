@@ -24,10 +24,11 @@ extern km_board_options km_board_given;
 
 #define KM_INPUTS_OPTION \
     {"inputs", 0, 0, G_OPTION_ARG_STRING, &km_board_given.inputs, \
-     "An outside model's: features (default), tokens, graph, any representation, or none", "LIST"}
+     "An outside model's: features (default), tokens, graph, any representation, or none", \
+     "REPRESENTATION[,..]"}
 
 #define KM_SPLIT_OPTIONS(split_help) \
-    {"split", 0, 0, G_OPTION_ARG_STRING, &km_board_given.split, split_help, "S"}, \
+    {"split", 0, 0, G_OPTION_ARG_STRING, &km_board_given.split, split_help, "SPLIT"}, \
     {"folds", 0, 0, G_OPTION_ARG_FILENAME, &km_board_given.folds, \
      "Your own split: a CSV file with the columns id and fold", "CSV"}
 
@@ -42,7 +43,7 @@ extern km_board_options km_board_given;
     {"name", 0, 0, G_OPTION_ARG_STRING, &km_board_given.name, \
      "What to call it (default: after its script)", "NAME"}, \
     {"benchmark", 0, 0, G_OPTION_ARG_STRING, &km_board_given.benchmark, \
-     "Take a benchmark's question and folds, and show its leaderboard", "B"}, \
+     "Take a benchmark's question and folds, and show its leaderboard", "BENCHMARK"}, \
     {"seeds", 0, 0, G_OPTION_ARG_STRING, &km_board_given.seeds, \
      "On a benchmark: run N seeds, from --seed on (default: 1)", "N"}, \
     {"submit", 0, 0, G_OPTION_ARG_NONE, &km_board_given.submit, \

@@ -51,8 +51,6 @@ static void report(const km_capture_summary *summary) {
 }
 
 static bool run(char **operands, GError **error) {
-    if (!output)
-        return km_fail_usage(error, "name the dataset with -o FILE");
     g_autofree char *name = g_filename_display_basename(operands[0]);
     km_capture_options capture = {.command = operands,
                                   .suite = suite ? suite : "captured",

@@ -4,15 +4,16 @@
 
 #include "base/json.h"
 #include "base/progress.h"
+#include "cli/options.h"
 
-typedef struct {
+struct km_command {
     const char *name, *operands, *summary;
     const char *details;         /* follows the options in --help; may be NULL */
-    const GOptionEntry *options; /* may be NULL */
+    const GOptionEntry *options; /* as cli/options.h describes; may be NULL */
     unsigned least_operands, most_operands;
     /* `operands` ends with NULL. An error of KM_ERROR_USAGE gives exit status 2, any other 1. */
     bool (*run)(char **operands, GError **error);
-} km_command;
+};
 
 /* A bar with the time left, on a terminal only; notes always. Both go to standard error. */
 extern const km_progress km_terminal;

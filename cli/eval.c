@@ -12,8 +12,7 @@ static const GOptionEntry options[] = {
     KM_MODEL_OPTIONS("Models, with commas between (default: static, blind, grewe, boosted)"),
     KM_NO_SIZES_OPTION,
     KM_QUESTION_OPTIONS,
-    KM_SPLIT_OPTIONS(
-        "program (default), suite, kernel, each-kernel, random, published, ir2vec, programl"),
+    KM_SPLIT_OPTIONS("How to make the folds (default: program)"),
     {"test-suites", 0, 0, G_OPTION_ARG_STRING, &test_suites,
      "Score only these suites: names, patterns with *, or not:NAME", "LIST"},
     {"train-suites", 0, 0, G_OPTION_ARG_STRING, &train_suites, "Train only on these suites",

@@ -38,8 +38,6 @@ static void print_counts(const km_harvest_counts *counts) {
 }
 
 static bool run(char **operands, GError **error) {
-    if (!output)
-        return km_fail_usage(error, "name the dataset with -o FILE");
     km_harvest_request request = {operands,
                                   defines,
                                   include_folders,
@@ -48,8 +46,6 @@ static bool run(char **operands, GError **error) {
                                   !g_strcmp0(kind, "openmp"),
                                   !g_strcmp0(kind, "opencl"),
                                   serial};
-    if (kind && !request.skips_opencl && !request.skips_openmp)
-        return km_fail_usage(error, "--kind takes opencl or openmp, not '%s'", kind);
     if (serial && request.skips_openmp)
         return km_fail_usage(error, "--serial gives OpenMP kernels, which --kind leaves out");
     km_harvest_counts counts;

@@ -15,8 +15,6 @@ static const GOptionEntry options[] = {
 };
 
 static bool run(char **operands, GError **error) {
-    if (!output)
-        return km_fail_usage(error, "name the dataset to write with -o FILE");
     if (mirror && operands[1])
         return km_fail_usage(error, "give a folder or --url, not both");
     km_import_request request = {operands[0], operands[1],  mirror,
@@ -39,7 +37,7 @@ static bool run(char **operands, GError **error) {
 
 const km_command km_import_command = {
     .name = "import",
-    .operands = "devmap|coarsening [DIR] -o FILE",
+    .operands = "SOURCE [DIR] -o FILE",
     .summary = "Add a published dataset",
     .details =
         "For devmap, DIR holds cgo17-PLATFORM.csv for each platform; for coarsening,\n"

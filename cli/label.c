@@ -5,7 +5,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <string.h>
 
 static km_label_options settings = {.timeout_s = KM_DEFAULT_TIMEOUT_S,
                                     .compile_timeout_s = KM_DEFAULT_COMPILE_TIMEOUT_S,
@@ -50,20 +49,14 @@ static const GOptionEntry options[] = {
     {0}};
 
 static bool read_settings(GError **error) {
-    static const char *const scopes[] = {"fastest", "all", "none"};
-    while (energy && strcmp(energy, scopes[settings.energy]) != 0)
-        if (++settings.energy == G_N_ELEMENTS(scopes))
-            return km_fail_usage(error, "--energy takes fastest, all or none, not '%s'", energy);
-    if (!(budget_s > 0) || !(settings.timeout_s > 0) || !(settings.compile_timeout_s > 0))
-        return km_fail_usage(error, "--budget and the timeouts take a positive number of seconds");
     if (km_sharding.slurm && as_json)
         return km_fail_usage(error, "--slurm does not go with --json");
     if (!km_sharding_read(error))
         return false;
-    if (active < 0 ||
-        (active && (km_sharding.shards || km_sharding.slurm || again || isfinite(budget_s))))
-        return km_fail_usage(error, "--active takes a number of kernels, and goes with none of "
-                                    "--shard, --slurm, --again and --budget");
+    if (active && (km_sharding.shards || km_sharding.slurm || again || isfinite(budget_s)))
+        return km_fail_usage(error,
+                             "--active goes with none of --shard, --slurm, --again and --budget");
+    settings.energy = km_option_choice(options, &energy);
     settings.shard = km_sharding.shard;
     settings.shards = km_sharding.shards;
     settings.budget_s = isfinite(budget_s) ? budget_s : 0;

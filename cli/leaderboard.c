@@ -9,10 +9,11 @@ static char *format;
 static gboolean as_json, by_suite;
 
 static const GOptionEntry options[] = {
-    {"benchmark", 0, 0, G_OPTION_ARG_STRING, &km_board_given.benchmark, "Show only this one", "B"},
+    {"benchmark", 0, 0, G_OPTION_ARG_STRING, &km_board_given.benchmark, "Show only this one",
+     "BENCHMARK"},
     {"suites", 0, 0, G_OPTION_ARG_NONE, &by_suite, "Add a table of the scores in each suite", NULL},
-    {"format", 0, 0, G_OPTION_ARG_STRING, &format, "text (default), markdown, latex, csv, html",
-     "F"},
+    {"format", 0, 0, G_OPTION_ARG_STRING, &format, "How to print the tables (default: text)",
+     "STYLE"},
     KM_BOARD_OPTION,
     {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print an object for each benchmark", NULL},
     G_OPTION_ENTRY_NULL,

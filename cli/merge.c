@@ -11,8 +11,6 @@ static const GOptionEntry options[] = {
     G_OPTION_ENTRY_NULL};
 
 static bool run(char **operands, GError **error) {
-    if (!output)
-        return km_fail_usage(error, "merge needs -o FILE");
     return km_merge((const char *const *)operands, output, slim, error);
 }
 

@@ -36,8 +36,6 @@ static bool is_same_file(const char *a, const char *b) {
 }
 
 static bool check_options(const char *path, GError **error) {
-    if (target && strcmp(target, "openmp") != 0 && strcmp(target, "opencl") != 0)
-        return km_fail_usage(error, "--to takes openmp or opencl, not '%s'", target);
     if (in_place && (output || as_diff))
         return km_fail_usage(error, "--in-place goes with neither --output nor --diff");
     if (output && is_same_file(path, output))

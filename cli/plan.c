@@ -46,7 +46,7 @@ static bool run(char **operands, GError **error) {
     g_autoptr(GArray) sizes = size_list ? km_plan_parse_sizes(size_list, error) : NULL;
     if (size_list && !sizes)
         return false;
-    if (!(most_steps >= 0 && most_steps <= 1e15))
+    if (most_steps > 1e15)
         return km_fail_usage(error, "--max-steps takes a positive number up to 1e15");
     g_auto(GStrv) kernels = kernel_list ? g_strsplit(kernel_list, ",", -1) : NULL;
     km_plan_options settings = {.sizes = sizes,

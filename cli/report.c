@@ -22,8 +22,6 @@ static bool run(char **operands, GError **error) {
     size_t stem = strlen(path) - (g_str_has_suffix(path, ".h5") ? strlen(".h5") : 0);
     g_autofree char *page =
         output ? g_strdup(output) : g_strdup_printf("%.*s.html", (int)stem, path);
-    if (most_kernels < 0)
-        return km_fail_usage(error, "--kernels takes a number from 0");
     km_report_request request = {path,
                                  strcmp(page, "-") ? page : NULL,
                                  stdout,

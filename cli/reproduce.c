@@ -13,8 +13,7 @@ static gboolean stored_only, as_json;
 
 static const GOptionEntry options[] = {
     KM_MODEL_OPTIONS("Only these models, with commas between (default: those of the tables)"),
-    {"runs", 0, 0, G_OPTION_ARG_STRING, &ways,
-     "Of published, no-sizes, program and suite (default: all)", "LIST"},
+    {"runs", 0, 0, G_OPTION_ARG_STRING, &ways, "Only these runs (default: all)", "RUN[,..]"},
     KM_FOLD_OPTIONS,
     {"data", 0, 0, G_OPTION_ARG_FILENAME, &folder,
      "Read the published files from this folder, instead of downloading them", "DIR"},
@@ -25,13 +24,11 @@ static const GOptionEntry options[] = {
     {"keep", 0, 0, G_OPTION_ARG_FILENAME, &keep, "Add the predictions to this file", "FILE"},
     {"rescore", 0, 0, G_OPTION_ARG_FILENAME, &rescore,
      "Train nothing; score the predictions that this file keeps", "FILE"},
-    {"format", 0, 0, G_OPTION_ARG_STRING, &format, "text (default), markdown or latex", "F"},
+    {"format", 0, 0, G_OPTION_ARG_STRING, &format, "How to print the tables (default: text)",
+     "text|markdown|latex"},
     {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print an object for each table", NULL},
     G_OPTION_ENTRY_NULL,
 };
-
-static const km_medium *const media[] = {&km_text_medium, &km_markdown_medium, &km_latex_medium,
-                                         NULL};
 
 static bool read_ways(bool *wanted, GError **error) {
     g_auto(GStrv) names = ways ? g_strsplit(ways, ",", -1) : g_strdupv((char **)km_way_names);
@@ -131,7 +128,7 @@ static bool run(char **operands, GError **error) {
     if ((operands[0] && !request.table) || !read_ways(request.ways, error) ||
         !km_read_request(&seeded, error))
         return false;
-    const km_medium *medium = format ? km_named_find(media, "format", format, error) : *media;
+    const km_medium *medium = format ? km_named_find(km_media, "format", format, error) : *km_media;
     g_autoptr(GPtrArray) candidates = medium ? read_candidates(request.table, error) : NULL;
     g_autoptr(json_t) kept = candidates && rescore ? read_kept(rescore, error) : NULL;
     if (!candidates || (rescore && !kept))
@@ -146,9 +143,10 @@ const km_command km_reproduce_command = {
     .name = "reproduce",
     .operands = "[TABLE]",
     .summary = "Rerun the published tables, and print published beside reproduced",
-    .details = "TABLE is survey (Table 5 of Barchi et al., 2022), or mapping, coarsening or\n"
-               "composition (Cummins et al., PACT 2017); the default is all of them. The data is\n"
-               "downloaded by pinned hash. Folds are kept, so an interrupted command is repeated.",
+    .details =
+        "The survey is Table 5 of Barchi et al., 2022; the other tables are of Cummins et\n"
+        "al., PACT 2017. The default is all of them. The data is downloaded by pinned hash.\n"
+        "Folds are kept, so an interrupted command is repeated.",
     .options = options,
     .most_operands = 1,
     .run = run,

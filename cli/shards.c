@@ -11,10 +11,8 @@ km_shard_options km_sharding;
 
 bool km_sharding_read(GError **error) {
     const char *text = km_sharding.text;
-    if (km_sharding.slurm < 0 || (km_sharding.slurm && text) ||
-        (km_sharding.sbatch && !km_sharding.slurm))
-        return km_fail_usage(error, "--slurm takes a number of shards, and not --shard; --sbatch "
-                                    "needs it");
+    if ((km_sharding.slurm && text) || (km_sharding.sbatch && !km_sharding.slurm))
+        return km_fail_usage(error, "--slurm does not go with --shard, and --sbatch needs it");
     if (!text)
         return true;
     g_auto(GStrv) numbers = g_strsplit(text, "/", 2);
@@ -38,6 +36,11 @@ static void pass_on(const GOptionEntry *option, GPtrArray *words) {
         g_ptr_array_add(words, g_strconcat("--", name, "=", *(char *const *)value, NULL));
     if (kind == G_OPTION_ARG_DOUBLE && isfinite(*(const double *)value))
         g_ptr_array_add(words, g_strdup_printf("--%s=%g", name, *(const double *)value));
+    gint64 count = kind == G_OPTION_ARG_INT     ? *(const int *)value
+                   : kind == G_OPTION_ARG_INT64 ? *(const gint64 *)value
+                                                : -1;
+    if (count >= 0)
+        g_ptr_array_add(words, g_strdup_printf("--%s=%" G_GINT64_FORMAT, name, count));
     char **list = kind == G_OPTION_ARG_STRING_ARRAY ? *(char **const *)value : NULL;
     for (; list && *list; list++)
         g_ptr_array_add(words, g_strconcat("--", name, "=", *list, NULL));

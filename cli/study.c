@@ -7,11 +7,8 @@
 
 km_study_options km_given;
 
-/* Leaves the value alone if the option was not given. */
-static bool read_count(const char *option, const char *text, int64_t *value, GError **error) {
-    return !text || g_ascii_string_to_signed(text, 10, 0, G_MAXUINT32, value, NULL) ||
-           km_fail_usage(error, "%s takes a whole number from 0 to %u, not '%s'", option,
-                         G_MAXUINT32, text);
+static bool read_count(const char *name, const char *text, int64_t *value, GError **error) {
+    return km_option_count(name, text, G_MAXUINT32, value, error);
 }
 
 static bool read_question(km_question *question, GError **error) {
@@ -29,26 +26,18 @@ static bool read_question(km_question *question, GError **error) {
         question->objective =
             km_named_find(km_objectives, "objective", objective ? objective : "energy", error);
     return question->axis && question->objective &&
-           read_count("--work-group", km_given.work_group, &question->work_group, error) &&
-           read_count("--launches", km_given.launches, &question->launches, error) &&
+           read_count("work-group", km_given.work_group, &question->work_group, error) &&
+           read_count("launches", km_given.launches, &question->launches, error) &&
            km_question_check(question, error);
 }
 
 bool km_read_request(km_evaluate_request *request, GError **error) {
     int64_t seed = request->seed;
-    bool ok = read_question(&request->question, error) &&
-              read_count("--seed", km_given.seed, &seed, error);
+    bool ok =
+        read_question(&request->question, error) && read_count("seed", km_given.seed, &seed, error);
     request->seed = (uint32_t)seed;
     request->platform = km_given.platform;
     return ok;
-}
-
-bool km_read_config(km_config *config, GError **error) {
-    *config = (km_config){.without_sizes = km_given.no_sizes, .settings = km_given.settings};
-    while (km_given.preset && g_ascii_strcasecmp(km_given.preset, km_preset_names[config->preset]))
-        if (!km_preset_names[++config->preset])
-            return km_fail_usage(error, "--preset takes quick or paper, not '%s'", km_given.preset);
-    return true;
 }
 
 static bool check_setting(const char *text, const GPtrArray *candidates, GError **error) {
@@ -69,9 +58,9 @@ static gboolean is_same_candidate(const void *a, const void *b) {
 }
 
 GPtrArray *km_read_candidates(const char *fallback, GError **error) {
-    km_config config;
-    if (!km_read_config(&config, error))
-        return NULL;
+    km_config config = {.without_sizes = km_given.no_sizes, .settings = km_given.settings};
+    while (km_given.preset && strcmp(km_given.preset, km_preset_names[config.preset]) != 0)
+        config.preset++;
     g_autofree char *all = km_given.models ? g_strjoinv(",", km_given.models) : g_strdup(fallback);
     g_auto(GStrv) names = g_strsplit(all, ",", -1);
     g_autoptr(GPtrArray) candidates =
@@ -107,7 +96,7 @@ static bool run_on_slurm(const km_study_command *command, GError **error) {
 km_study *km_run_study(const km_study_command *command, GError **error) {
     enum { MOST_JOBS = 4096 };
     int64_t jobs = 0;
-    if (!read_count("--jobs", km_given.jobs, &jobs, error) || !km_sharding_read(error) ||
+    if (!read_count("jobs", km_given.jobs, &jobs, error) || !km_sharding_read(error) ||
         (km_sharding.slurm && !run_on_slurm(command, error)))
         return NULL;
     km_fold_options options = {.processes = (unsigned)MIN(jobs, MOST_JOBS),

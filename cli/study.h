@@ -16,9 +16,9 @@ extern km_study_options km_given;
 /* clang-format off */
 #define KM_QUESTION_OPTIONS \
     {"task", 0, 0, G_OPTION_ARG_STRING, &km_given.task, \
-     "What to choose: device (default), work-group, coarsening and others", "T"}, \
+     "What to choose (default: device)", "TASK"}, \
     {"objective", 0, 0, G_OPTION_ARG_STRING, &km_given.objective, \
-     "time (default), kernel-time, energy, edp, peak-power, memory", "O"}, \
+     "What to minimize (default: time)", "OBJECTIVE"}, \
     {"platform", 0, 0, G_OPTION_ARG_STRING, &km_given.platform, "Take one platform", "P"}, \
     {"device", 0, 0, G_OPTION_ARG_STRING, &km_given.device, \
      "The device of a task that stays on one (default: the largest)", "NAME"}, \
@@ -30,11 +30,12 @@ extern km_study_options km_given;
      "Spread the transfers over N launches", "N"}
 
 #define KM_MODEL_OPTIONS(model_help) \
-    {"model", 'm', 0, G_OPTION_ARG_STRING_ARRAY, &km_given.models, model_help, "M[:NAME=VALUE]"}, \
+    {"model", 'm', 0, G_OPTION_ARG_STRING_ARRAY, &km_given.models, model_help, \
+     "MODEL[:NAME=VALUE]"}, \
     {"set", 0, 0, G_OPTION_ARG_STRING_ARRAY, &km_given.settings, \
      "A setting for the models that have it; may be repeated", "NAME=VALUE"}, \
     {"preset", 0, 0, G_OPTION_ARG_STRING, &km_given.preset, \
-     "quick (default), or paper for the authors' settings", "P"}, \
+     "Settings for speed (the default), or the authors'", "quick|paper"}, \
     {"seed", 0, 0, G_OPTION_ARG_STRING, &km_given.seed, \
      "Seeds the split and the models (default: 204)", "N"}
 
@@ -52,9 +53,6 @@ extern km_study_options km_given;
 
 /* Sets the request's question, platform and seed from what was given. */
 bool km_read_request(km_evaluate_request *request, GError **error);
-
-/* Its settings are borrowed. */
-bool km_read_config(km_config *config, GError **error);
 
 /* The km_candidate for each model named, or for each in `fallback` if none was. Its array ends with
  * NULL. A setting that none of them has is refused. */

@@ -16,9 +16,10 @@ static const GOptionEntry options[] = {
     {"seed", 0, 0, G_OPTION_ARG_INT64, &seed, "The random seed (default: 0)", "S"},
     {"kind", 0, 0, G_OPTION_ARG_STRING, &kind, "The kind of kernel (default: opencl)",
      "opencl|openmp"},
-    {"family", 0, 0, G_OPTION_ARG_STRING, &family_names, "Make only these families", "F,.."},
+    {"family", 0, 0, G_OPTION_ARG_STRING, &family_names, "Make only these families", "FAMILY[,..]"},
     {"intensity", 0, 0, G_OPTION_ARG_STRING, &intensity,
-     "Kernels that mostly compute, mostly move data, or both (the default)", "heavy|light|mixed"},
+     "Kernels of both kinds (the default), that mostly compute, or that mostly move data",
+     "mixed|heavy|light"},
     {"like", 0, 0, G_OPTION_ARG_FILENAME, &like, "Search for neighbours of this dataset's kernels",
      "FILE"},
     {"unlike", 0, 0, G_OPTION_ARG_FILENAME, &unlike, "Search for what this dataset covers worst",
@@ -31,12 +32,8 @@ static const GOptionEntry options[] = {
     G_OPTION_ENTRY_NULL};
 
 static bool run(G_GNUC_UNUSED char **operands, GError **error) {
-    if (!output)
-        return km_fail_usage(error, "name the dataset with -o FILE");
     if (count < 1 || count > MOST_KERNELS)
         return km_fail_usage(error, "give -n a number of kernels from 1 to %d", MOST_KERNELS);
-    if (seed < 0)
-        return km_fail_usage(error, "the seed must not be negative");
     if (!!like + !!unlike + !!parents > 1)
         return km_fail_usage(error, "give only one of --like, --unlike and --mutate");
     if (intensity && (like || unlike || parents))
@@ -46,16 +43,10 @@ static bool run(G_GNUC_UNUSED char **operands, GError **error) {
     if (tries < 1 || tries > MOST_TRIES)
         return km_fail_usage(error, "give --tries a number from 1 to %d", MOST_TRIES);
     bool loops = !g_strcmp0(kind, "openmp");
-    if (kind && !loops && !g_str_equal(kind, "opencl"))
-        return km_fail_usage(error, "--kind takes opencl or openmp, not '%s'", kind);
     if (loops && (like || unlike || parents))
         return km_fail_usage(error, "searches and --mutate make OpenCL kernels only");
     km_synth_request request = {output, (uint64_t)seed, (uint64_t)count, 0, 0, &km_terminal, loops};
-    static const char *const intensities[] = {"mixed", "heavy", "light"};
-    while (intensity && g_ascii_strcasecmp(intensity, intensities[request.intensity]) != 0)
-        if (++request.intensity == G_N_ELEMENTS(intensities))
-            return km_fail_usage(error, "--intensity takes heavy, light or mixed, not '%s'",
-                                 intensity);
+    request.intensity = km_option_choice(options, &intensity);
     if (family_names && !km_families_parse(family_names, &request.families, error))
         return false;
     km_search_request search = {request, like ? like : unlike, unlike != NULL, (size_t)tries};
@@ -72,11 +63,10 @@ static bool run(G_GNUC_UNUSED char **operands, GError **error) {
     return true;
 }
 
-const km_command km_synth_command = {
-    .name = "synth",
-    .operands = "-n N -o FILE",
-    .summary = "Generate OpenCL kernels or OpenMP loops",
-    .details = "Families: map, stencil, reduction, scan, contraction, gather, scatter, sparse,\n"
-               "histogram, iterative. A seed always gives the same kernels, in the same order.",
-    .options = options,
-    .run = run};
+const km_command km_synth_command = {.name = "synth",
+                                     .operands = "-n N -o FILE",
+                                     .summary = "Generate OpenCL kernels or OpenMP loops",
+                                     .details =
+                                         "A seed always gives the same kernels, in the same order.",
+                                     .options = options,
+                                     .run = run};

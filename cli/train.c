@@ -45,7 +45,7 @@ static void print_summary(const json_t *about, const char *path) {
 static bool run(char **operands, GError **error) {
     km_train_request request = {.asked = km_evaluate_defaults(operands[0], &km_terminal),
                                 .folds = (size_t)folds};
-    if (folds < 0 || folds == 1 || folds > MOST_FOLDS)
+    if (folds == 1 || folds > MOST_FOLDS)
         return km_fail_usage(error, "--calibration-folds takes 0, or 2 to %d", MOST_FOLDS);
     g_autoptr(GPtrArray) candidates =
         km_read_request(&request.asked, error) ? km_read_candidates("mill", error) : NULL;

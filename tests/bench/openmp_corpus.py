@@ -22,6 +22,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parents[2]
 sys.path.insert(0, str(ROOT / "tests" / "support"))
 
+import llvm  # noqa: E402
 from signatures import parameters_of  # noqa: E402
 from tables import read_table  # noqa: E402
 
@@ -85,15 +86,13 @@ def sanitizer_sees_race(kernel: dict[str, Any], folder: Path) -> bool:
         "    for (int i = 0; i < 1 << 18; i++) all[i] = 1 + i % 7;\n    return all; }\n"
         f"int main(void) {{ {kernel['entry']}({', '.join(values)}); }}\n"
     )
-    config = os.environ.get("LLVM_CONFIG", "llvm-config-19")
-    llvm = Path(subprocess.check_output([config, "--prefix"], text=True).strip())
-    compiler = [str(llvm / "bin" / "clang"), "-w", "-fopenmp", "-fsanitize=thread"]
+    compiler = [llvm.tool("clang"), "-w", "-fopenmp", "-fsanitize=thread"]
     if subprocess.run([*compiler, "main.c", "-lm"], cwd=folder, check=False).returncode:
         return False
     settings = {
         "OMP_NUM_THREADS": "2",
         "OMP_SCHEDULE": "static,1",
-        "OMP_TOOL_LIBRARIES": str(llvm / "lib" / "libarcher.so"),
+        "OMP_TOOL_LIBRARIES": str(llvm.PREFIX / "lib" / "libarcher.so"),
         "TSAN_OPTIONS": "ignore_noninstrumented_modules=1 halt_on_error=1 symbolize=0",
     }
     done = subprocess.run([folder / "a.out"], env=settings, capture_output=True, check=False)

@@ -14,12 +14,16 @@ import tempfile
 import time
 from pathlib import Path
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
+
+import llvm
+
 
 def functions(root: Path) -> list[str]:
     lines: list[str] = []
     for number, name in enumerate((root / "utilities/benchmark_list").read_text().split()):
         text = subprocess.check_output(
-            ["clang-19", "-E", "-P", f"-I{root}/utilities", root / name], text=True
+            [llvm.tool("clang"), "-E", "-P", f"-I{root}/utilities", root / name], text=True
         )
         for found in re.finditer(
             r"^static\s+void (init_array|kernel_\w+).*?^}", text, re.DOTALL | re.MULTILINE

@@ -18,12 +18,16 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-LLVM = Path(subprocess.check_output(["llvm-config-19", "--libdir"], text=True).strip())
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
+
+import llvm
+
+CLANG = llvm.tool("clang")
 POLLY = "-mllvm -polly -mllvm -polly-parallel -mllvm -polly-omp-backend=LLVM -fopenmp"
 VARIANTS = {
-    "clang": "clang-19 -O3",
-    "kernelmill": "clang-19 -O3 -fopenmp",
-    "polly": f"clang-19 -O3 {POLLY}",
+    "clang": f"{CLANG} -O3",
+    "kernelmill": f"{CLANG} -O3 -fopenmp",
+    "polly": f"{CLANG} -O3 {POLLY}",
     "gcc": "gcc -O3",
     "autopar": "gcc -O3 -ftree-parallelize-loops=2",
 }
@@ -62,18 +66,18 @@ def check(program: str, root: Path, folder: Path, size: str = "SMALL") -> None:
     archer = {
         "OMP_NUM_THREADS": "3",
         "OMP_WAIT_POLICY": "passive",
-        "OMP_TOOL_LIBRARIES": str(LLVM / "libarcher.so"),
+        "OMP_TOOL_LIBRARIES": str(llvm.PREFIX / "lib" / "libarcher.so"),
         "TSAN_OPTIONS": "ignore_noninstrumented_modules=1",
     }
     failures = 0
     for source, flags in programs(root, size):
         flags.append("-DPOLYBENCH_DUMP_ARRAYS")
-        serial = compile_to(folder / "serial", "clang-19 -O1", source, flags, root)
+        serial = compile_to(folder / "serial", f"{CLANG} -O1", source, flags, root)
         expected = subprocess.run([serial], capture_output=True, check=True).stderr
         for options in ([], ["--all", "--exact"]):
             result = rewritten(program, source, flags + options, folder)
             binary = compile_to(
-                folder / "checked", "clang-19 -O1 -fopenmp -fsanitize=thread", result, flags, root
+                folder / "checked", f"{CLANG} -O1 -fopenmp -fsanitize=thread", result, flags, root
             )
             done = subprocess.run(
                 [binary], capture_output=True, env=os.environ | archer, check=False

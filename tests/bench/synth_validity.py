@@ -20,6 +20,10 @@ from pathlib import Path
 import h5py
 from judge import DEVICE, rows
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
+
+import llvm
+
 ROOT = Path(__file__).resolve().parents[2]
 COMPLAINT = re.compile(
     r"^(Invalid|Unaligned|Uninitiali[sz]ed|Controlflow|OCLGRIND).*|.*(data race|divergence).*", re.M
@@ -127,7 +131,7 @@ def main() -> int:
     parser.add_argument("--sizes", default="16K,256K")
     parser.add_argument("--keep", type=Path, help="the dataset to write, or to go on with")
     parser.add_argument("--jobs", type=int, default=2)
-    parser.add_argument("--clang", default="clang-19")
+    parser.add_argument("--clang", default=llvm.tool("clang"))
     parser.add_argument("--program", type=Path, default=ROOT / "build" / "kernelmill")
     parser.add_argument("label", nargs="*", help="after --: more options for 'kernelmill label'")
     options = parser.parse_args()

@@ -22,6 +22,10 @@ from numpy.typing import NDArray
 from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import KFold
 
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
+
+import llvm
+
 LOOPS = 300
 ELEMENTS = 1 << 22
 GAIN = 0.1  # of the serial time, which threads must save to pay
@@ -116,7 +120,7 @@ def build(program: str, folder: Path) -> None:
     (folder / "loops.json").write_bytes(verdicts)
     for name in ("serial", "parallel"):
         flags = ["-O2", "-w", "-fopenmp", "-DSIZE(n)=(n+zero)"]
-        subprocess.run(["clang-19", *flags, f"{name}.c", "-o", name, "-lm"], cwd=folder, check=True)
+        subprocess.run([llvm.tool("clang"), *flags, f"{name}.c", "-o", name, "-lm"], cwd=folder, check=True)
 
 
 def measure(folder: Path) -> None:

@@ -119,7 +119,7 @@ def test_two_versions_of_a_platform_are_refused(reproduce, files, tmp_path):
     [
         ("table6", "choose from survey, mapping, coarsening, composition"),
         ("--runs random", "--runs takes"),
-        ("composition --format word", "no format 'word'"),
+        ("composition --format word", "--format takes one of"),
         ("--stored --again", "go with none of"),
     ],
 )

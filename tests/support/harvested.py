@@ -1,13 +1,13 @@
 """A harvest's rows, read with h5py alone, and Clang's view of a kernel as the oracle for them."""
 
 import json
-import os
 import re
 import shlex
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
+import llvm
 from tables import read_table
 
 
@@ -43,10 +43,8 @@ def read_found(path: Path) -> list[Found]:
 
 def kernel_code(source: str | Path, entry: str, *options: str) -> str | None:
     """The optimized instructions of one kernel of a text or a file; None if Clang rejects it."""
-    config = os.environ.get("LLVM_CONFIG", "llvm-config-19")
-    clang = Path(subprocess.check_output([config, "--bindir"], text=True).strip()) / "clang"
     done = subprocess.run(
-        [str(clang), *"-xcl -cl-std=CL1.2 --target=spir64 -w -O1 -S -emit-llvm -o-".split()]
+        [llvm.tool("clang"), *"-xcl -cl-std=CL1.2 --target=spir64 -w -O1 -S -emit-llvm -o-".split()]
         + [word for option in options for word in shlex.split(option)]
         + [str(source) if isinstance(source, Path) else "-"],
         input=None if isinstance(source, Path) else source,

@@ -91,7 +91,7 @@ def test_unlike_goes_far_and_repeats(kernelmill, target, tmp_path):
     ("arguments", "status", "message"),
     [
         ("", 2, "-n"),
-        ("-n -1", 2, "-n"),
+        ("-n -1", 2, "--count"),
         ("-n 1 --family fft", 2, "stencil"),
         ("-n 1 --family=", 2, "at least one"),
         ("-n 1 --like a --unlike b", 2, "only one"),
