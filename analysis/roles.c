@@ -244,7 +244,8 @@ static km_facts atomic(finder *f, km_facts address, const char *name) {
 static km_facts add(finder *f, km_facts a, km_facts b) {
     for (int turn = 0; turn < 2; turn++) {
         const km_facts *one = turn ? &a : &b, *other = turn ? &b : &a;
-        if (one->bare_ids & KM_ANY_GLOBAL_ID && !(other->ids & KM_ANY_GLOBAL_ID))
+        bool is_coordinate = one->quotients && !one->strides && !other->ids;
+        if (is_coordinate || (one->bare_ids & KM_ANY_GLOBAL_ID && !(other->ids & KM_ANY_GLOBAL_ID)))
             note_loops(f, other->bare_loops, KM_ROLE_WINDOW);
         km_axis *axis = axis_of(f, one->ids, KM_GROUP_ID);
         if (axis && axis == axis_of(f, other->bare_ids, KM_LOCAL_ID) && !other->loops &&
@@ -282,8 +283,12 @@ static km_facts multiply(finder *f, LLVMValueRef left, LLVMValueRef right) {
         return scale(f, b, (double)number);
     km_facts product = km_facts_multiply(a, b), multiplier = a.ids ? b : a;
     km_axis *axis = axis_of(f, product.ids, KM_GROUP_ID);
-    if (axis && multiplier.group_count)
+    if (axis && multiplier.counted) {
+        /* The row of groups that is folded goes on in the counted dimension. */
         axis->folded = true;
+        product.ids = (product.ids & ~(unsigned)KM_ANY_GROUP_ID) | multiplier.counted;
+        return product;
+    }
     bool trimmed_tile = multiplier.subtracted && !multiplier.added;
     if (axis && (multiplier.local_size || trimmed_tile)) {
         give(f, multiplier.subtracted, KM_ROLE_MARGIN);
@@ -472,15 +477,16 @@ static km_facts join(finder *f, LLVMValueRef phi) {
 
 static km_facts query(finder *f, LLVMValueRef call, const char *name) {
     km_signature *signature = f->signature;
-    km_facts facts = {.factor = 1,
-                      .local_size = strcmp(name, "get_local_size") == 0,
-                      .group_count = strcmp(name, "get_num_groups") == 0};
+    km_facts facts = {.factor = 1, .local_size = strcmp(name, "get_local_size") == 0};
     signature->uses_groups |= strstr(name, "local") != NULL;
     int64_t d = 0;
-    if (!g_str_has_suffix(name, "_id") || LLVMGetNumArgOperands(call) != 1)
+    if (LLVMGetNumArgOperands(call) != 1)
         return facts;
     constant_of(LLVMGetOperand(call, 0), &d);
     if (d < 0 || d > 2)
+        return facts;
+    facts.counted = strcmp(name, "get_num_groups") == 0 ? (unsigned)KM_GROUP_ID << d : 0;
+    if (!g_str_has_suffix(name, "_id"))
         return facts;
     km_axis *axis = &signature->axes[d];
     unsigned kind = strstr(name, "global")  ? KM_GLOBAL_ID

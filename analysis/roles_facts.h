@@ -33,7 +33,7 @@ typedef struct {
     unsigned quotients; /* how many members the ids were divided by */
     double factor;      /* the constant that multiplies it */
     bool local_size;    /* it is a work-group's size */
-    bool group_count;   /* it is the number of groups in a dimension */
+    unsigned counted;   /* it is a dimension's number of groups: that dimension's group id */
     LLVMValueRef root;  /* for a pointer: the parameter or array that it points into */
     int64_t offset;     /* and the constant part of its offset */
 } km_facts;

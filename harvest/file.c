@@ -82,6 +82,18 @@ static bool defines_kernel(const km_tokens *tokens) {
     return false;
 }
 
+/* `text = QUOTE(kernel ...)` is host code, whatever the file's name says. */
+static bool assigns_kernel(const km_tokens *code) {
+    for (const km_token *at = code->at; at->kind != KM_TOKEN_END; at++) {
+        if (!km_token_is(at, "=") || at[1].kind != KM_TOKEN_NAME || !km_token_is(at + 2, "("))
+            continue;
+        for (const km_token *close = km_token_closing(at + 2); at + 1 < close; at++)
+            if (km_kernel_name(at))
+                return close->kind != KM_TOKEN_END;
+    }
+    return false;
+}
+
 /* The literals that hold code: kernels, or the types and helpers that the host puts before them. */
 static GPtrArray *embedded_sources(const km_tokens *code) {
     GPtrArray *sources = g_ptr_array_new_with_free_func((GDestroyNotify)km_tokens_free);
@@ -178,7 +190,7 @@ void km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *int
                          .root = file->root,
                          .origin = about.origin,
                          .into = into};
-    if (text)
+    if (text && !assigns_kernel(text->tokens))
         km_extract(&job, text);
     if (has_kernels && !km_batch_count(into, &km_kernels) && km_mentions_kernel(contents))
         extract_embedded(job, file, contents);

@@ -9,6 +9,7 @@ static const char general_words[] =
     "host include inc common shared lib libs util utils bench benchmark benchmarks sample samples "
     "example examples app apps test tests main impl version versions variant variants base "
     "baseline naive opt optimized optimised tuned reference ref original old new copy backup "
+    "c cpp cxx python py java solution solutions "
     "nvidia amd intel level part v x res resources data assets shaders build bin debug release";
 
 struct km_layout {

@@ -224,6 +224,16 @@ static bool turn_family(const km_space *space, size_t first, const km_setting *s
     return turned > 1;
 }
 
+/* Too much work is cured by a number that grows more slowly, and never by a larger one. */
+static double work_bias(const verdict *result, const km_knob *knob, const km_setting *from,
+                        const km_setting *to) {
+    km_outcome outcome = result->obstacle->outcome;
+    if (knob->kind != KM_KNOB_MEMBER || result->badness < USABLE || !from->low.power ||
+        (outcome != KM_TOO_LARGE && outcome != KM_TIMEOUT))
+        return 0;
+    return to->low.power < from->low.power ? -0.5 : 1;
+}
+
 static void expand(search *s, const candidate *parent, const verdict *result) {
     km_rule rule = g_bytes_get_data(parent->rule, NULL);
     size_t count = s->space->knobs->len;
@@ -231,12 +241,14 @@ static void expand(search *s, const candidate *parent, const verdict *result) {
         const km_knob *knob = km_space_knob(s->space, i);
         double base = doubt(s, knob, result) + (rule[i] ? 0.5 : 0);
         for (unsigned j = 0; j < knob->settings->len && isfinite(base); j++) {
-            double cost = base + 0.5 * log2(MAX(j, 1));
+            const km_setting *setting = km_knob_setting(knob, j);
+            double bias = work_bias(result, knob, km_knob_setting(knob, rule[i]), setting);
+            double rank = 0.5 * log2(MAX(j, 1)) + bias, cost = base + rank;
             g_autofree uint8_t *next = g_memdup2(rule, count);
             next[i] = (uint8_t)j;
             g_autofree uint8_t *together = g_memdup2(next, count);
-            if (base < 2.5 && turn_family(s->space, i, km_knob_setting(knob, j), together))
-                enqueue(s, parent, result, together, MIN(cost, 0.5 + 0.5 * log2(MAX(j, 1))));
+            if (base < 2.5 && turn_family(s->space, i, setting, together))
+                enqueue(s, parent, result, together, MIN(cost, 0.5 + rank));
             enqueue(s, parent, result, next, cost + 0.1);
         }
     }

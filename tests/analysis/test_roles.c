@@ -102,6 +102,19 @@ static void a_split_id_ranges_over_a_product(void **state) {
     assert_true(roles(signature, 4, 0) & KM_ROLE_WINDOW);
 }
 
+static void a_folded_grid_still_counts_work_items(void **state) {
+    (void)state;
+    g_autoptr(km_signature) signature = inspect(
+        "kernel void k(global float *a, global float *b, int c, int d, int e) {"
+        "int i = (get_group_id(0) + get_group_id(1) * get_num_groups(0)) * get_local_size(0) +"
+        "get_local_id(0); if (i >= c) return; int x = i % d;"
+        "for (int j = 0; j < e; j++) b[i] += a[x + j]; }");
+    assert_true(signature->axes[0].group_tiles);
+    assert_true(signature->axes[1].folded);
+    assert_int_equal(signature->axes[0].degree, 2);
+    assert_true(roles(signature, 4, 0) & KM_ROLE_WINDOW);
+}
+
 /* Work-group sizes go unchecked for a kernel without this flag, so each way must set it. */
 static void every_sign_of_groups_is_seen(void **state) {
     (void)state;
@@ -125,6 +138,7 @@ int main(void) {
         cmocka_unit_test(structs_are_laid_out_as_in_c),
         cmocka_unit_test(sparse_rows_are_recognized),
         cmocka_unit_test(a_split_id_ranges_over_a_product),
+        cmocka_unit_test(a_folded_grid_still_counts_work_items),
         cmocka_unit_test(every_sign_of_groups_is_seen),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -184,6 +184,20 @@ def test_kernels_in_host_strings(harvest):
     assert found["stringified"].line == 11
 
 
+def test_a_kernel_file_that_is_a_host_header(harvest):
+    header = """#ifndef BLUR
+#define BLUR
+static const char *const text = QUOTE(
+int twice(int x) { return 2 * x; }
+kernel void doubled(global int *a) { a[0] = twice(a[1]); }
+);
+#endif
+"""
+    found = harvest({"blur.cl": header})
+    assert found["doubled"].outcome == "ok"
+    assert "QUOTE" not in found["doubled"].source
+
+
 HOST_OPTIONS = r"""
 #include "sizes.h"
 int main(int argc, char **argv) {
