@@ -33,6 +33,7 @@ typedef struct {
     const km_loop_plan *plan; /* of a directive */
     unsigned schedule;        /* of a directive: the edit that deals its turns otherwise, or 0 */
     const km_c_node *region;  /* of a shape: the loop whose analysis it rests on */
+    struct km_shape *shape;
 } km_action;
 
 struct km_candidates {
@@ -60,6 +61,21 @@ void km_add_patch(km_candidates *all, unsigned edit, km_patch patch);
 /* Adds the conflicts that the claims imply. */
 void km_relate_claims(km_candidates *all);
 
+const km_loop_plan *km_plan_of(const km_candidates *all, const km_c_node *loop);
+
+/* text.c. Whether an expression's span holds it and nothing else, whatever macros it uses. */
+bool km_is_spelled(const km_c_node *node);
+/* Whether that goes for both operands of a spelled operation. */
+bool km_has_spelled_operator(const km_c_node *node);
+/* A spelled expression's text, in parentheses unless it binds as tightly as a subscript. */
+char *km_operand_text(const km_c_node *node);
+/* A span's text under edits that lie within it, as km_copy_of gives it. */
+char *km_edited_copy(const km_edits *edits, const km_c_span *span);
+/* Whether a macro carries a statement's text on into the code before or after it. */
+bool km_shares_text(const km_c_node *statement);
+/* A name that the program does not have. */
+char *km_fresh_name(const km_candidates *all, const char *stem, const char *ending);
+
 /* heat.c */
 void km_estimate_heat(km_candidates *all);
 /* Of the nearest loop around or at a node; of a function, its loops'. */
@@ -70,6 +86,7 @@ bool km_is_hot(const km_candidates *all, const km_c_node *loop);
 
 /* Each of these offers the edits of one family. */
 void km_offer_directives(km_candidates *all);
+void km_offer_shapes(km_candidates *all);
 void km_offer_hints(km_candidates *all);
 void km_offer_restrict(km_candidates *all);
 void km_offer_hoisting(km_candidates *all);

@@ -1,5 +1,5 @@
 /* Finds a file's edits, and applies a choice of them. */
-#include "analysis/edits/candidates.h"
+#include "analysis/edits/region.h"
 
 #include "analysis/load.h"
 #include "formats/tokens.h"
@@ -75,6 +75,7 @@ static void read_options(km_candidates *all, const char *const *options) {
 
 static void clear_action(void *item) {
     g_array_unref(((km_action *)item)->patches);
+    g_free(((km_action *)item)->shape);
 }
 
 /* libclang would hide the loops under directives, so it only gets OpenMP's macro. */
@@ -108,6 +109,7 @@ static km_candidates *find(const km_c_source *given, const km_editor_options *op
         .library = new_names(),
         .work = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .hot = g_hash_table_new(NULL, NULL),
+        .regions = g_ptr_array_new_with_free_func(km_region_free),
         .graph = km_edit_graph_new(),
         .actions = g_array_new(false, false, sizeof(km_action))};
     g_array_set_clear_func(all->actions, clear_action);
@@ -121,6 +123,7 @@ static km_candidates *find(const km_c_source *given, const km_editor_options *op
     km_estimate_heat(all);
     km_offer_streams(all);
     km_offer_directives(all);
+    km_offer_shapes(all);
     km_offer_hints(all);
     km_relate_claims(all);
     km_edit_graph_join_sites(all->graph);
@@ -149,21 +152,52 @@ static void write_action(km_edits *edits, const km_action *action, const bool *c
     km_write_openmp(edits, &plan);
 }
 
-static GString *apply(const km_candidates *all, const bool *chosen) {
-    g_autoptr(km_edits) edits = km_edits_new(all->file->text, all->file->size);
+/* Writes a region if any of its shapes is chosen, with all else that is chosen inside it. */
+static void write_region(const km_candidates *all, const km_region *region, const bool *chosen,
+                         bool *is_written, km_edits *edits) {
+    const km_c_node *root = region->root->node;
+    g_autoptr(GPtrArray) shapes = g_ptr_array_new();
     for (unsigned i = 0; i < all->graph->count; i++)
-        if (chosen[i])
+        if (chosen[i] && km_action_of(all, i)->region == root)
+            g_ptr_array_add(shapes, km_action_of(all, i)->shape);
+    if (!shapes->len)
+        return;
+    g_autoptr(km_edits) inside = km_edits_new(all->file->text, all->file->size);
+    km_write_shapes(region, shapes, inside);
+    for (unsigned i = 0; i < all->graph->count; i++) {
+        const km_action *action = km_action_of(all, i);
+        if (chosen[i] && action->claim && km_c_contains(root, action->node)) {
+            write_action(inside, action, chosen);
+            is_written[i] = true;
+        }
+    }
+    km_write_guarded(region, inside, edits);
+}
+
+static GString *apply(const km_candidates *all, const bool *chosen) {
+    static const char *const macros[][2] = {
+        {"KM_APART(", km_overlap_macro},
+        {"KM_MIN(", "#define KM_MIN(a, b) ((a) < (b) ? (a) : (b))\n\n"},
+        {"KM_MAX(", "#define KM_MAX(a, b) ((a) > (b) ? (a) : (b))\n\n"}};
+    g_autoptr(km_edits) edits = km_edits_new(all->file->text, all->file->size);
+    g_autofree bool *is_written = g_new0(bool, all->graph->count);
+    for (unsigned i = 0; i < all->regions->len; i++)
+        write_region(all, all->regions->pdata[i], chosen, is_written, edits);
+    for (unsigned i = 0; i < all->graph->count; i++)
+        if (chosen[i] && !is_written[i])
             write_action(edits, km_action_of(all, i), chosen);
-    GString *text = km_edits_apply(edits);
-    if (!strstr(text->str, "KM_APART(") || strstr(text->str, "#define KM_APART("))
-        return text;
-    g_string_free(text, true);
-    km_edits_insert_lines(edits, km_first_code(all->file), km_overlap_macro);
+    g_autoptr(GString) text = km_edits_apply(edits);
+    for (size_t i = 0; i < G_N_ELEMENTS(macros); i++) {
+        g_autofree char *definition = g_strconcat("#define ", macros[i][0], NULL);
+        if (strstr(text->str, macros[i][0]) && !strstr(text->str, definition))
+            km_edits_insert_lines(edits, km_first_code(all->file), macros[i][1]);
+    }
     return km_edits_apply(edits);
 }
 
 static void free_candidates(km_candidates *all) {
     g_array_unref(all->actions);
+    g_ptr_array_unref(all->regions);
     km_edit_graph_free(all->graph);
     g_hash_table_unref(all->hot);
     g_hash_table_unref(all->work);

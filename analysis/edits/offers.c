@@ -1,5 +1,5 @@
 /* Records edits, and the conflicts that follow from what they claim. */
-#include "analysis/edits/candidates.h"
+#include "analysis/edits/region.h"
 
 km_action *km_action_of(const km_candidates *all, unsigned edit) {
     return &g_array_index(all->actions, km_action, edit);
@@ -35,7 +35,14 @@ void km_add_patch(km_candidates *all, unsigned edit, km_patch patch) {
     g_array_append_val(km_action_of(all, edit)->patches, patch);
 }
 
-/* `a` has the later claim. Shapes settle their conflicts with each other as they are made. */
+const km_loop_plan *km_plan_of(const km_candidates *all, const km_c_node *loop) {
+    for (unsigned i = 0; i < all->plan.loops->len; i++)
+        if (((const km_loop_plan *)all->plan.loops->pdata[i])->loop == loop)
+            return all->plan.loops->pdata[i];
+    return NULL;
+}
+
+/* The first has the later kind of claim. */
 static bool clash(const km_candidates *all, unsigned first, unsigned second) {
     const km_action *a = km_action_of(all, first), *b = km_action_of(all, second);
     bool holds = km_c_contains(a->node, b->node), is_held = km_c_contains(b->node, a->node);
@@ -48,9 +55,23 @@ static bool clash(const km_candidates *all, unsigned first, unsigned second) {
         return a->claim == KM_CLAIM_SHAPE ? holds : a->node == b->node;
     case KM_CLAIM_DIRECTIVE:
         return holds || (is_held && all->graph->edits[first].uses_threads);
+    case KM_CLAIM_SHAPE:
+        return a->region == b->region && km_shapes_clash(a->shape, b->shape);
     default:
         return false;
     }
+}
+
+/* Whether the model prefers a later kind of claim that conflicts with this one. */
+static bool is_displaced(const km_candidates *all, unsigned edit) {
+    const GArray *conflicts = all->graph->edits[edit].conflicts;
+    for (unsigned i = 0; i < conflicts->len; i++) {
+        unsigned other = g_array_index(conflicts, unsigned, i);
+        if (all->graph->edits[other].prior > 0.5 &&
+            km_action_of(all, other)->claim > km_action_of(all, edit)->claim)
+            return true;
+    }
+    return false;
 }
 
 void km_relate_claims(km_candidates *all) {
@@ -59,4 +80,7 @@ void km_relate_claims(km_candidates *all) {
             if (a != b && km_action_of(all, a)->claim >= km_action_of(all, b)->claim &&
                 clash(all, a, b))
                 km_edit_graph_conflict(all->graph, a, b);
+    for (unsigned i = 0; i < all->graph->count; i++)
+        if (is_displaced(all, i))
+            all->graph->edits[i].prior = MIN(all->graph->edits[i].prior, KM_UNLIKELY);
 }

@@ -62,6 +62,7 @@ static km_symbolic run_body(km_walker *walker, const km_c_node *call,
     km_walker before = *walker;
     km_frame frame = {.caller = walker->frame,
                       .function = function,
+                      .site = walker->frame ? walker->frame->site : call,
                       .is_general = !arguments,
                       .depth = walker->frame ? walker->frame->depth + 1 : 0};
     g_autoptr(GArray) values = walker->values = g_array_copy(before.values);

@@ -135,6 +135,15 @@ static bool may_meet(const pair *two, const km_formula *turns) {
                        km_both(algebra, all, km_formula_twin(algebra, two->b->condition, 0)));
 }
 
+bool km_may_meet_when(km_survey *survey, const km_access *a, const km_access *b,
+                      const km_formula *turns) {
+    bool has_rows = false;
+    for (size_t i = 0; i < a->place.count; i++)
+        has_rows |= find_stride(&survey->algebra, a->place.at[i].index) != NULL;
+    return may_meet(&(pair){survey, a, b, NULL}, turns) &&
+           (!has_rows || may_meet(&(pair){survey, a, b, survey->needs}, turns));
+}
+
 /* Most pairs share a subscript that is the counter, give or take an invariant. */
 static bool is_plainly_apart(const km_survey *survey, const km_place *a, const km_place *b) {
     const km_atom *counter = ((const km_nest *)survey->nests->pdata[0])->counter;

@@ -203,6 +203,7 @@ km_access *km_walk_access(km_walker *walker, const km_place *place, const km_c_n
     km_access *access = KM_WALK_NEW(walker, km_access);
     *access = (km_access){.place = *place,
                           .node = node,
+                          .site = walker->frame ? walker->frame->site : node,
                           .type = place->count && place->is_sealed ? NULL : node->type,
                           .condition = walker->condition,
                           .nest = walker->nest,

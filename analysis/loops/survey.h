@@ -67,6 +67,7 @@ struct km_nest {
 typedef struct {
     km_place place;
     const km_c_node *node;
+    const km_c_node *site; /* the node, or the call in the loop's own text that leads to it */
     const km_c_type *type; /* NULL: any */
     const km_formula *condition;
     const km_nest *nest;

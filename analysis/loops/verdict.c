@@ -176,19 +176,8 @@ static void finish_guards(km_verdict *verdict) {
     verdict->needs_original &= verdict->guards->len > 0;
 }
 
-static void judge(km_verdict *verdict) {
-    km_survey *survey = &verdict->survey;
-    bool safe = run_survey(verdict);
-    for (unsigned i = 0; safe && i < survey->scalars->len; i++)
-        safe = judge_scalar(verdict, survey->scalars->pdata[i]);
-    for (unsigned i = 0; safe && i < survey->bases->len; i++)
-        safe = judge_base(verdict, survey->bases->pdata[i]);
-    if (safe && km_rule_out_overlap(verdict))
-        finish_guards(verdict);
-}
-
-km_verdict *km_judge(const km_usage *usage, km_solver *solver, const km_c_node *loop,
-                     bool distinct_pointers) {
+km_verdict *km_survey_loop(const km_usage *usage, km_solver *solver, const km_c_node *loop,
+                           bool distinct_pointers) {
     km_verdict *verdict = g_new(km_verdict, 1);
     *verdict = (km_verdict){.survey = {.usage = usage,
                                        .solver = solver,
@@ -197,7 +186,27 @@ km_verdict *km_judge(const km_usage *usage, km_solver *solver, const km_c_node *
                                        .unsteady = g_hash_table_new(NULL, NULL)},
                             .sharing = g_array_new(false, false, sizeof(km_sharing)),
                             .guards = g_ptr_array_new_with_free_func(g_free)};
-    judge(verdict);
+    verdict->is_surveyed = run_survey(verdict);
+    return verdict;
+}
+
+bool km_guard_loop(km_verdict *verdict) {
+    if (km_rule_out_overlap(verdict))
+        finish_guards(verdict);
+    return !verdict->survey.refusal;
+}
+
+km_verdict *km_judge(const km_usage *usage, km_solver *solver, const km_c_node *loop,
+                     bool distinct_pointers) {
+    km_verdict *verdict = km_survey_loop(usage, solver, loop, distinct_pointers);
+    const km_survey *survey = &verdict->survey;
+    bool safe = verdict->is_surveyed;
+    for (unsigned i = 0; safe && i < survey->scalars->len; i++)
+        safe = judge_scalar(verdict, survey->scalars->pdata[i]);
+    for (unsigned i = 0; safe && i < survey->bases->len; i++)
+        safe = judge_base(verdict, survey->bases->pdata[i]);
+    if (safe)
+        km_guard_loop(verdict);
     return verdict;
 }
 

@@ -28,6 +28,7 @@ typedef struct {
     km_survey survey;    /* its refusal is NULL if the loop is safe */
     GArray *sharing;     /* km_sharing */
     GPtrArray *guards;   /* conditions in C, which must all hold */
+    bool is_surveyed;    /* the survey saw all of it, whatever was refused afterwards */
     bool tests_overlap;  /* some guard uses KM_APART */
     bool needs_original; /* where a guard fails, one thread under the same clauses would not do */
     bool reorders_reals, reorders_array; /* a reduction changes the rounding; of many elements */
@@ -35,6 +36,11 @@ typedef struct {
 
 km_verdict *km_judge(const km_usage *usage, km_solver *solver, const km_c_node *loop,
                      bool distinct_pointers);
+/* For other questions than whether it is parallel: the survey alone; and, once those have been
+ * asked, the guards under which their answers hold and different bases are apart. */
+km_verdict *km_survey_loop(const km_usage *usage, km_solver *solver, const km_c_node *loop,
+                           bool distinct_pointers);
+bool km_guard_loop(km_verdict *verdict);
 void km_verdict_free(km_verdict *verdict);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_verdict, km_verdict_free)
 
@@ -49,6 +55,10 @@ void km_settle(km_survey *survey, km_base *base);
 /* Whether two turns may touch one place of a base, and one write it. With `needs`, conditions that
  * rule that out may be added. */
 bool km_find_conflict(km_survey *survey, const km_base *base, GPtrArray *needs, km_conflict *found);
+/* Whether two accesses may touch one place where `turns` holds of the first one's counters and of
+ * the twins of the second one's. Conditions that rule it out may be added to the survey's needs. */
+bool km_may_meet_when(km_survey *survey, const km_access *a, const km_access *b,
+                      const km_formula *turns);
 /* Whether any turn may write what this access reads. */
 bool km_is_ever_written(km_survey *survey, const km_access *read);
 

@@ -17,6 +17,7 @@ typedef struct km_frame km_frame;
 struct km_frame {
     const km_frame *caller;
     const km_c_symbol *function;
+    const km_c_node *site; /* the outermost call */
     bool is_general; /* a recursive call, run with unknown arguments to stand for all deeper ones */
     unsigned depth, returns;
     km_symbolic result;
