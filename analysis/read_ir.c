@@ -58,6 +58,40 @@ static bool fail_with(char *message, const char *opening, GError **error) {
     return false;
 }
 
+static void set_convention_of_kernel_calls(LLVMModuleRef module, LLVMCallConv convention) {
+    for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f)) {
+        if (LLVMGetFunctionCallConv(f) != LLVMSPIRKERNELCallConv)
+            continue;
+        for (LLVMUseRef use = LLVMGetFirstUse(f); use; use = LLVMGetNextUse(use)) {
+            LLVMValueRef call = LLVMIsACallInst(LLVMGetUser(use));
+            if (call && LLVMGetCalledValue(call) == f)
+                LLVMSetInstructionCallConv(call, convention);
+        }
+    }
+}
+
+/* Later Clangs put a kernel's code in a function of its own, which the kernel only calls. That
+ * function becomes the kernel, so that the IR has the source's functions whatever made it. */
+static void unwrap_kernels(LLVMModuleRef module) {
+    static const char prefix[] = "__clang_ocl_kern_imp_";
+    const unsigned always = LLVMGetEnumAttributeKindForName("alwaysinline", strlen("alwaysinline"));
+    for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f)) {
+        const char *own = LLVMGetValueName2(f, &(size_t){0});
+        g_autofree char *name =
+            g_str_has_prefix(own, prefix) ? g_strdup(own + strlen(prefix)) : NULL;
+        LLVMValueRef wrapper = name ? LLVMGetNamedFunction(module, name) : NULL;
+        if (!wrapper || LLVMGetFunctionCallConv(wrapper) != LLVMSPIRKERNELCallConv ||
+            LLVMIsDeclaration(f) || LLVMGlobalGetValueType(wrapper) != LLVMGlobalGetValueType(f))
+            continue;
+        LLVMReplaceAllUsesWith(wrapper, f);
+        LLVMDeleteFunction(wrapper);
+        LLVMSetValueName2(f, name, strlen(name));
+        LLVMRemoveEnumAttributeAtIndex(f, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, always);
+        LLVMSetFunctionCallConv(f, LLVMSPIRKERNELCallConv);
+    }
+    set_convention_of_kernel_calls(module, LLVMSPIRKERNELCallConv);
+}
+
 LLVMModuleRef km_parse_ir(LLVMContextRef context, km_bytes ir, GError **error) {
     LLVMMemoryBufferRef buffer =
         LLVMCreateMemoryBufferWithMemoryRangeCopy(ir.data, ir.size, "<stdin>");
@@ -65,12 +99,18 @@ LLVMModuleRef km_parse_ir(LLVMContextRef context, km_bytes ir, GError **error) {
     char *message = NULL;
     if (LLVMParseIRInContext(context, buffer, &module, &message))
         fail_with(message, "", error);
+    else
+        unwrap_kernels(module);
     return module;
 }
 
 bool km_verify_ir(LLVMModuleRef module, GError **error) {
     char *message = NULL;
-    if (LLVMVerifyModule(module, LLVMReturnStatusAction, &message))
+    /* OpenCL lets a kernel call a kernel, and the verifier of later LLVMs does not. */
+    set_convention_of_kernel_calls(module, LLVMSPIRFUNCCallConv);
+    bool broken = LLVMVerifyModule(module, LLVMReturnStatusAction, &message);
+    set_convention_of_kernel_calls(module, LLVMSPIRKERNELCallConv);
+    if (broken)
         return fail_with(message, "the IR is not valid: ", error);
     LLVMDisposeMessage(message);
     return true;

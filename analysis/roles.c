@@ -1,5 +1,6 @@
 #include "analysis/roles.h"
 
+#include "analysis/operands.h"
 #include "analysis/roles_facts.h"
 
 #include <llvm-c/Core.h>
@@ -581,8 +582,8 @@ static km_facts evaluate(finder *f, LLVMValueRef at) {
         return (km_facts){.factor = 1};
     }
     case LLVMSwitch:
-        for (unsigned i = 2; i < count; i += 2)
-            compare(f, LLVMGetOperand(at, 0), LLVMGetOperand(at, i), true);
+        for (unsigned i = 2; i < km_ir_operand_count(at); i += 2)
+            compare(f, LLVMGetOperand(at, 0), km_ir_operand(at, i), true);
         return (km_facts){.factor = 1};
     case LLVMGetElementPtr:
         return address_facts(f, at);

@@ -105,7 +105,7 @@ const km_representation *km_represented(const km_batch *batch, const char *name,
         km_batch_find(batch, &km_representations, km_row_key(&km_representations, &key));
     if (row || !kind)
         return row;
-    key.version = kind->version;
+    key.version = km_cached_version(kind->version);
     return km_batch_find(batch, &km_representations, km_row_key(&km_representations, &key));
 }
 
@@ -124,7 +124,7 @@ static bool load_extractors(workshop *shop, kind_set kinds, GError **error) {
 static km_representation row_for(km_id build, size_t kind) {
     return (km_representation){.build = build,
                                .name = km_representation_kinds[kind].name,
-                               .version = km_representation_kinds[kind].version};
+                               .version = km_cached_version(km_representation_kinds[kind].version)};
 }
 
 static void extract(const km_extractor *extractor, km_subject *subject, km_representation row,
@@ -268,7 +268,7 @@ static bool take_cached(const void *stored, void *data, G_GNUC_UNUSED GError **e
     const km_representation_kind *kind = km_representation_kind_find(row->name, NULL);
     void *build, *kinds;
     if (!kind || !(found->kinds & bit_of(kind)) ||
-        (row->version != PUBLISHED && row->version != kind->version) ||
+        (row->version != PUBLISHED && row->version != km_cached_version(kind->version)) ||
         !g_hash_table_lookup_extended(found->missing, &row->build, &build, &kinds))
         return true;
     g_hash_table_insert(found->missing, build,

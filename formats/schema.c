@@ -67,7 +67,7 @@ TABLE(builds, 1,
 TABLE(representations, 3,
     ID(build, "what is represented"),
     TEXT(name, "the kind of representation"),
-    COLUMN(INT, version, NULL, "the version of its method"),
+    COLUMN(INT, version, NULL, "that of its method, plus 1000 times LLVM's if that is not 19"),
     TEXT(labels, "the names of the values, with spaces between"),
     COLUMN(REALS, values, NULL, "a feature vector"),
     COLUMN(BYTES, data, NULL, "what is not a vector"),
@@ -280,4 +280,11 @@ km_id km_choice_id(const km_choice *choice) {
         choice->local_x, choice->local_y, choice->local_z, choice->threads);
     return km_id_of("choice", km_hex(choice->device).text, km_hex(choice->build).text, numbers,
                     text(choice->settings), NULL);
+}
+
+int64_t km_cached_version(int64_t method_version) {
+    /* That of the first datasets; it stays when the default LLVM changes. */
+    enum { UNMARKED_LLVM = 19, METHOD_VERSIONS = 1000 };
+    int64_t llvm = g_ascii_strtoll(KM_LLVM_VERSION, NULL, 10);
+    return method_version + (llvm == UNMARKED_LLVM ? 0 : llvm * METHOD_VERSIONS);
 }

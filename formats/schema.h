@@ -187,4 +187,8 @@ km_id km_build_id(const km_build *build);
 km_id km_case_id(const km_case *input);
 km_id km_choice_id(const km_choice *choice);
 
+/* The `version` of the representations that this program makes by that version of a method. It
+ * tells the LLVM too, so that what different ones made is never mixed. */
+int64_t km_cached_version(int64_t method_version);
+
 #endif

@@ -1,6 +1,7 @@
 #include "analysis/ir2vec/entities.h"
 
 #include "analysis/listing.h"
+#include "analysis/operands.h"
 #include "formats/sequence.h"
 
 #include <math.h>
@@ -114,9 +115,9 @@ static void add_triples(km_sequence_builder *triples, GHashTable *seen, LLVMValu
             size_t opcode = opcode_entity(at);
             add_triple(triples, seen, previous, NEXT, opcode);
             add_triple(triples, seen, opcode, TYPE_OF, type_entity(at));
-            for (unsigned i = 0; (int)i < LLVMGetNumOperands(at); i++)
+            for (unsigned i = 0; i < km_ir_operand_count(at); i++)
                 add_triple(triples, seen, opcode, FIRST_ARGUMENT + i,
-                           km_operand_entity(LLVMGetOperand(at, i)));
+                           km_operand_entity(km_ir_operand(at, i)));
             previous = opcode;
         }
     }

@@ -5,6 +5,7 @@
 #include "analysis/ir2vec/cycle.h"
 #include "analysis/ir2vec/reaching.h"
 #include "analysis/load.h"
+#include "analysis/operands.h"
 
 typedef struct {
     GHashTable *sums; /* function -> km_mixture, or NULL while it is being encoded */
@@ -43,8 +44,8 @@ static void begin_visit(evaluation *state, uint32_t number) {
     own->visit = own->lowest = ++state->visits;
     own->first = own->next = state->needs->len;
     km_mixture_add_head(&own->value, instruction);
-    for (unsigned i = 0; (int)i < LLVMGetNumOperands(instruction); i++) {
-        LLVMValueRef operand = LLVMGetOperand(instruction, i);
+    for (unsigned i = 0; i < km_ir_operand_count(instruction); i++) {
+        LLVMValueRef operand = km_ir_operand(instruction, i);
         /* Any function among a call's operands stands for the one that is called. */
         LLVMValueRef callee = LLVMIsAFunction(operand) && LLVMIsACallInst(instruction)
                                   ? LLVMIsAFunction(LLVMGetCalledValue(instruction))

@@ -1,6 +1,7 @@
 /* IR2Vec's symbolic encoding: an operand counts by its kind alone. */
 #include "analysis/ir2vec/entities.h"
 #include "analysis/load.h"
+#include "analysis/operands.h"
 
 /* Here a global's address is a constant, and a label a variable. */
 static km_entity kind_of(LLVMValueRef operand) {
@@ -13,8 +14,8 @@ static km_entity kind_of(LLVMValueRef operand) {
 static void add_block(km_mixture *sum, LLVMBasicBlockRef block) {
     for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at)) {
         km_mixture_add_head(sum, at);
-        for (unsigned i = 0; (int)i < LLVMGetNumOperands(at); i++)
-            sum->of[kind_of(LLVMGetOperand(at, i))] += KM_OPERAND_WEIGHT;
+        for (unsigned i = 0; i < km_ir_operand_count(at); i++)
+            sum->of[kind_of(km_ir_operand(at, i))] += KM_OPERAND_WEIGHT;
     }
 }
 

@@ -1,4 +1,5 @@
 /* Gives LLVM's types their lanes, and its constants, variables and parameters their registers. */
+#include "analysis/operands.h"
 #include "analysis/trace/decoder.h"
 
 enum { SPACE_CONSTANT = 2, SPACE_LOCAL = 3, LARGEST_CONSTANT = 1 << 28 };
@@ -269,7 +270,7 @@ km_lanes km_lanes_of(km_decoder *decoder, LLVMValueRef value) {
 }
 
 km_lanes km_operand(km_decoder *decoder, LLVMValueRef user, unsigned index) {
-    return km_lanes_of(decoder, LLVMGetOperand(user, index));
+    return km_lanes_of(decoder, km_ir_operand(user, index));
 }
 
 km_register km_scalar_operand(km_decoder *decoder, LLVMValueRef user, unsigned index) {

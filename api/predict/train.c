@@ -89,13 +89,13 @@ static json_t *describe(const trainer *work, const km_platform *platform, const 
     for (guint i = 0; i < work->lessons->len; i++)
         json_array_append_new(decisions, km_lesson_describe(work->lessons->pdata[i]));
     return json_pack(
-        "{so ss si ss* ss so ss so ss sI so so sI ss so sb so}", "model",
+        "{so ss si ss* ss ss so ss so ss sI so so sI ss so sb so}", "model",
         km_json_string(candidate->name), "method", candidate->model->name, "method_version",
         candidate->model->version, "settings", candidate->plan.summary, "kernelmill", KM_VERSION,
-        "dataset", km_json_string(dataset), "data", km_hex(platform->state).text, "platform",
-        km_json_string(platform->name), "objective", question->objective->name, "launches",
-        (json_int_t)question->launches, "deadline_s", km_json_real(question->deadline_s),
-        "work_group",
+        "llvm", KM_LLVM_VERSION, "dataset", km_json_string(dataset), "data",
+        km_hex(platform->state).text, "platform", km_json_string(platform->name), "objective",
+        question->objective->name, "launches", (json_int_t)question->launches, "deadline_s",
+        km_json_real(question->deadline_s), "work_group",
         question->work_group == KM_MISSING ? json_null() : json_integer(question->work_group),
         "seed", (json_int_t)asked->seed, "kind", kind, "representations",
         describe_representations(&candidate->plan), "reads_variants",

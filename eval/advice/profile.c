@@ -16,7 +16,7 @@ static bool find_code(const km_batch *rows, const km_advisor *advisor, km_profil
     json_array_foreach(json_object_get(advisor->about, "representations"), r, wanted) {
         km_representation key = {.build = kernel,
                                  .name = km_json_get_text(wanted, "name"),
-                                 .version = km_json_get_int(wanted, "version")};
+                                 .version = km_cached_version(km_json_get_int(wanted, "version"))};
         profile->code[r] =
             km_batch_find(rows, &km_representations, km_row_key(&km_representations, &key));
         if (!profile->code[r])
