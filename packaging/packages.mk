@@ -1,4 +1,4 @@
-# The Debian 12 packages that each job needs. Only `setup`, `demo` and `test` install any.
+# The Debian 12 packages that each job needs. Only `setup*`, `demo` and `test` install any.
 LIBRARY_PACKAGES := libffi-dev libc6-dev libglib2.0-dev libjansson-dev libhdf5-dev zlib1g-dev libpowercap-dev \
     libseccomp-dev libxxhash-dev libcsv-dev libcurl4-openssl-dev ocl-icd-opencl-dev \
     libopenblas-serial-dev libisl-dev
@@ -11,20 +11,27 @@ llvm_packages = $(foreach n,$(DEBIAN_LLVM),$(subst N,$n,$1))
 BUILD_PACKAGES := gcc pkgconf $(call llvm_packages,clang-N llvm-N-dev libclang-N-dev libomp-N-dev) \
     $(LIBRARY_PACKAGES)
 RUN_PACKAGES := pocl-opencl-icd bubblewrap ca-certificates
+# What an installed program needs and does not link: the compiler, and libraries loaded on first use.
+UNLINKED_PACKAGES := $(call llvm_packages,clang-N llvm-N libomp-N-dev) libc6-dev libcurl4 \
+    libopenblas0-serial $(RUN_PACKAGES)
+DEB_PACKAGES := debhelper
 BUNDLE_PACKAGES := patchelf xz-utils
 CROSS_PACKAGES := $(call llvm_packages,lld-N)
 TEST_PACKAGES := libxgboost-dev libcmocka-dev python3-pytest python3-h5py python3-sklearn python3-pandas python3-seccomp \
-    python3-networkx python3-pyopencl hdf5-tools oclgrind patch $(BUNDLE_PACKAGES)
-CI_PACKAGES := git clang-format-$(DEFAULT_LLVM) clang-tidy-$(DEFAULT_LLVM) shellcheck python3-venv \
+    python3-networkx python3-pyopencl hdf5-tools oclgrind patch git groff-base zsh fish \
+    $(BUNDLE_PACKAGES) $(DEB_PACKAGES)
+CI_PACKAGES := clang-format-$(DEFAULT_LLVM) clang-tidy-$(DEFAULT_LLVM) shellcheck python3-venv \
     slurmctld slurmd slurm-client
 
-.PHONY: setup-demo setup-bundle setup-ci
+.PHONY: setup-demo setup-bundle setup-deb setup-ci
 setup-demo:
 	@packaging/packages install $(BUILD_PACKAGES) $(RUN_PACKAGES)
 setup:
 	@packaging/packages install $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES)
 setup-bundle:
 	@packaging/packages install $(BUILD_PACKAGES) $(RUN_PACKAGES) $(BUNDLE_PACKAGES) $(CROSS_PACKAGES)
+setup-deb:
+	@packaging/packages install $(BUILD_PACKAGES) $(DEB_PACKAGES)
 setup-ci:
 	@packaging/packages install $(BUILD_PACKAGES) $(RUN_PACKAGES) $(TEST_PACKAGES) $(CI_PACKAGES)
 
