@@ -25,6 +25,7 @@ deb: all
 	    -e 's/@UNLINKED@/$(subst $() ,$(comma) ,$(strip $(UNLINKED_PACKAGES)))/' \
 	    $(DEB_STAGE)/debian/changelog $(DEB_STAGE)/debian/control
 	@cp LICENSE $(DEB_STAGE)/debian/copyright
-	@cd $(DEB_STAGE) && MAKEFLAGS= DH_QUIET=1 dpkg-buildpackage --build=binary --no-sign --no-pre-clean
+	@cd $(DEB_STAGE) && MAKEFLAGS= DH_QUIET=1 dpkg-buildpackage --build=binary --no-sign \
+	    --no-pre-clean >/dev/null
 	@mv $(BUILD)/deb/*.deb $(BUILD) && rm -rf $(BUILD)/deb
 	@echo $(BUILD)/kernelmill_$(VERSION)_$$(dpkg --print-architecture).deb
