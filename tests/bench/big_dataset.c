@@ -1,6 +1,7 @@
-/* Writes a made-up dataset of a given size through the real writer, for scale.py. Its times are
- * random numbers, not measurements. */
+/* Writes a made-up dataset of a given size through the real writer, for the benchmarks. Its times
+ * are random numbers, not measurements, and its launches do not fit its kernels. */
 #include "formats/writer.h"
+#include "synth/generate.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -10,6 +11,7 @@ enum { SIZES = 8, CHOICES = 20, DEVICES = 3, MOST_SAMPLES = 30 };
 
 typedef struct {
     km_writer *writer;
+    uint32_t seed;
     GRand *random;
     km_id choices[CHOICES];
 } generator;
@@ -27,6 +29,8 @@ static void add_hardware(generator *out) {
         device.id = km_id_of(name, NULL);
         device.machine = machine.id;
         device.name = name;
+        device.type = i % DEVICES ? KM_DEVICE_CPU : KM_DEVICE_GPU;
+        device.compute_units = 1 + i % DEVICES;
         km_writer_add(out->writer, &km_devices, &device);
         km_choice choice = {.device = device.id, .local_y = 1, .local_z = 1, .threads = KM_MISSING};
         choice.local_x = 4 << i / DEVICES;
@@ -73,9 +77,8 @@ static void add_measurement(generator *out, const km_case *input, int choice) {
 static void add_kernel(generator *out, long number) {
     g_autofree char *name = g_strdup_printf("kernel%ld", number);
     g_autofree char *suite = g_strdup_printf("suite%ld", number % 10);
-    g_autofree char *source =
-        g_strdup_printf("kernel void %s(global int *a) { a[get_global_id(0)]++; }\n", name);
-    km_kernel kernel = {.entry = name, .source = source, .outcome = KM_OK};
+    g_auto(km_generated) code = km_generate(out->seed, (uint64_t)number, 0, KM_INTENSITY_MIXED);
+    km_kernel kernel = {.entry = code.entry, .source = code.source, .outcome = KM_OK};
     kernel.id = km_kernel_id(&kernel);
     km_origin origin = {.kernel = kernel.id, .suite = suite, .program = name, .name = name};
     origin.id = km_origin_id(&origin);
@@ -108,14 +111,15 @@ static void add_kernel(generator *out, long number) {
 }
 
 int main(int argc, char **argv) {
-    if (argc != 3) {
-        (void)fputs("usage: big-dataset FILE MEASUREMENTS\n", stderr);
+    if (argc != 4) {
+        (void)fputs("usage: big-dataset FILE MEASUREMENTS SEED\n", stderr);
         return 2;
     }
     g_autoptr(GError) error = NULL;
     g_autoptr(km_writer) writer = km_writer_open(argv[1], &error);
-    g_autoptr(GRand) random = g_rand_new_with_seed(1);
-    generator out = {.writer = writer, .random = random};
+    uint32_t seed = (uint32_t)strtoul(argv[3], NULL, 10);
+    g_autoptr(GRand) random = g_rand_new_with_seed(seed);
+    generator out = {.writer = writer, .seed = seed, .random = random};
     if (writer)
         add_hardware(&out);
     long kernels = strtol(argv[2], NULL, 10) / SIZES / CHOICES;

@@ -1,28 +1,21 @@
 """Times info, merge and export on a large dataset, and gives their peak memory.
 
-make build/big-dataset && build/big-dataset big.h5 5000000
+make build/big-dataset && build/big-dataset big.h5 5000000 1
 python3 tests/bench/scale.py big.h5
 """
 
 import argparse
-import os
-import subprocess
 import tempfile
-import time
 from pathlib import Path
+
+import timing
 
 BUILD = Path(__file__).resolve().parents[2] / "build"
 
 
 def measure(title: str, *command: str | Path) -> None:
-    began = time.monotonic()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    if status:
-        raise SystemExit(f"{title} failed")
-    wall, processor = time.monotonic() - began, usage.ru_utime + usage.ru_stime
-    megabytes = usage.ru_maxrss * 1024 / 1e6
-    print(f"{title:28}{wall:8.2f} s{processor:8.2f} s of CPU{megabytes:7.0f} MB", flush=True)
+    cost = timing.measure(list(command))
+    print(f"{title:28}{cost.wall_s:8.2f} s{cost.processor_s:8.2f} s of CPU{cost.megabytes:7.0f} MB")
 
 
 def main() -> None:

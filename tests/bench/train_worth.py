@@ -120,7 +120,9 @@ def build(program: str, folder: Path) -> None:
     (folder / "loops.json").write_bytes(verdicts)
     for name in ("serial", "parallel"):
         flags = ["-O2", "-w", "-fopenmp", "-DSIZE(n)=(n+zero)"]
-        subprocess.run([llvm.tool("clang"), *flags, f"{name}.c", "-o", name, "-lm"], cwd=folder, check=True)
+        subprocess.run(
+            [llvm.tool("clang"), *flags, f"{name}.c", "-o", name, "-lm"], cwd=folder, check=True
+        )
 
 
 def measure(folder: Path) -> None:
