@@ -25,7 +25,9 @@ GPtrArray *km_clang_arguments(const km_code *code, GError **error) {
         return NULL;
     GPtrArray *arguments = g_ptr_array_new_with_free_func(g_free);
     bool is_c = code->kind != KM_KIND_OPENCL;
-    add_words(arguments, is_c ? KM_C_OPTIONS : "-xcl -cl-std=CL1.2 --target=spir64 -w");
+    add_words(arguments, code->is_cpp ? "-xc++ -std=gnu++17 -fno-math-errno -fsigned-char -w"
+                         : is_c       ? KM_C_OPTIONS
+                                      : "-xcl -cl-std=CL1.2 --target=spir64 -w");
     if (code->threaded)
         add_words(arguments, "-fopenmp");
     for (char **folder = code->includes; folder && *folder; folder++)

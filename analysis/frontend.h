@@ -8,6 +8,7 @@ typedef struct {
     const char *source, *options;
     const char *entry;   /* the kernel's name; NULL for the whole file */
     km_kernel_kind kind; /* OpenCL C by default; the other kinds are C */
+    bool is_cpp;         /* C++ in place of C */
     bool threaded;       /* whether OpenMP's directives are obeyed; by default they are ignored */
     char **includes;     /* folders to search for headers; never from a dataset. May be NULL */
     km_bytes ir;         /* imported text or bitcode, which stands in for compiling the source */

@@ -13,6 +13,8 @@ typedef enum {
     KM_IR_LEVEL_COUNT
 } km_ir_level;
 
+extern const km_subjects_table km_subjects;
+
 const km_code *km_subject_code(const km_subject *subject);
 
 /* The subject owns the module and shares it between representations, so clone it to change it.

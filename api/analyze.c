@@ -20,7 +20,7 @@ static bool has_extension(const char *path, const char *extensions) {
 }
 
 bool km_is_code_file(const char *path) {
-    return has_extension(path, "cl c ll bc");
+    return has_extension(path, "cl c cc cpp cxx c++ ll bc");
 }
 
 static bool is_ir2vec(const char *name) {
@@ -94,7 +94,8 @@ static char *options_of(char **macros) {
     return g_string_free(options, false);
 }
 
-static bool represent_file(const km_analyze_request *request, km_batch *rows, GError **error) {
+bool km_use_code_file(const km_analyze_request *request, km_code_user *use, void *data,
+                      GError **error) {
     static const char input[] = "<stdin>";
     g_autoptr(GBytes) contents = read_code(request->path, error);
     if (!contents)
@@ -106,28 +107,42 @@ static bool represent_file(const km_analyze_request *request, km_batch *rows, GE
     if (request->includes)
         g_strv_builder_addv(folders, (const char **)request->includes);
     g_auto(GStrv) includes = g_strv_builder_end(folders);
+    bool is_cpp = has_extension(request->path, "cc cpp cxx c++");
     km_code code = {.source = "",
                     .options = options,
                     .entry = request->kernel,
-                    .kind = has_extension(request->path, "c") ? KM_KIND_PROGRAM : KM_KIND_OPENCL,
+                    .kind = is_cpp || has_extension(request->path, "c") ? KM_KIND_PROGRAM
+                                                                        : KM_KIND_OPENCL,
+                    .is_cpp = is_cpp,
                     .includes = includes};
     if (has_extension(request->path, "ll bc"))
         code.ir.data = g_bytes_get_data(contents, &code.ir.size);
     else
         code.source = g_bytes_get_data(contents, NULL);
     g_autoptr(GError) failure = NULL;
-    if (km_represent_code(&code, request->names, (km_id){0}, rows, &failure))
+    if (use(&code, data, &failure))
         return true;
     bool located = g_str_has_prefix(failure->message, input);
     return km_fail(error, "%s%s%s", request->path, located ? "" : ": ",
                    failure->message + (located ? strlen(input) : 0));
 }
 
+typedef struct {
+    const char *names;
+    km_batch *rows;
+} file_order;
+
+static bool represent_code(const km_code *code, void *data, GError **error) {
+    const file_order *order = data;
+    return km_represent_code(code, order->names, (km_id){0}, order->rows, error);
+}
+
 json_t *km_analyze_file(const km_analyze_request *request, GError **error) {
     g_autoptr(km_embedding) vocabulary = NULL;
     g_auto(GStrv) names = prepare(request, &vocabulary, error);
     g_autoptr(km_batch) rows = km_batch_new();
-    if (!names || !represent_file(request, rows, error))
+    if (!names ||
+        !km_use_code_file(request, represent_code, &(file_order){request->names, rows}, error))
         return NULL;
     g_autoptr(json_t) result = json_object();
     for (char **name = names; *name; name++)

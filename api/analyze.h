@@ -2,6 +2,7 @@
 #ifndef KM_API_ANALYZE_H
 #define KM_API_ANALYZE_H
 
+#include "analysis/frontend.h"
 #include "base/json.h"
 #include "base/progress.h"
 
@@ -18,8 +19,13 @@ typedef struct {
     const km_progress *progress;
 } km_analyze_request;
 
-/* Whether the path ends in .cl, .c, .ll or .bc. */
+/* Whether the path ends as OpenCL C, C, C++ or LLVM's IR does. */
 bool km_is_code_file(const char *path);
+
+/* Reads the request's file and hands it to `use`, whose error gains the file's name. */
+typedef bool km_code_user(const km_code *code, void *data, GError **error);
+bool km_use_code_file(const km_analyze_request *request, km_code_user *use, void *data,
+                      GError **error);
 
 /* An object with a member for each name: its "values" by label, its "vector" if there is a
  * vocabulary, and whatever describes its data. */

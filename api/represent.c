@@ -33,6 +33,8 @@ const km_representation_kind km_representation_kinds[] = {
      "That graph, with what the dataflow analyses need"},
     {"dataflow", 1, "km_extract_dataflow", km_node_labels_describe,
      "Labels on its nodes, for DeepDataFlow's five tasks"},
+    {"dataflow-extra", 1, "km_extract_dataflow_extra", km_node_labels_describe,
+     "Labels on its nodes, for six more analyses"},
     {"ir2vec", 1, "km_extract_ir2vec", km_sequence_describe, "IR2Vec's flow-aware encoding"},
     {"ir2vec-symbolic", 1, "km_extract_ir2vec_symbolic", km_sequence_describe,
      "IR2Vec's symbolic encoding"},

@@ -16,6 +16,11 @@ static inline int km_compare_ids(const void *a, const void *b) {
     return memcmp(a, b, sizeof(km_id));
 }
 
+static inline int km_compare_indices(const void *a, const void *b) {
+    uint32_t x = *(const uint32_t *)a, y = *(const uint32_t *)b;
+    return (x > y) - (x < y);
+}
+
 static inline int km_compare_doubles(const void *a, const void *b) {
     double x = *(const double *)a, y = *(const double *)b;
     return (x > y) - (x < y);

@@ -1,11 +1,12 @@
 #include "api/analyze.h"
+#include "api/dataflow.h"
 #include "api/represent.h"
 #include "api/source.h"
 #include "cli/command.h"
 
 #include <stdio.h>
 
-static char *names, *kernel, *vocabulary, *pretrained, **macros, **includes;
+static char *names, *analyses, *form, *kernel, *vocabulary, *pretrained, **macros, **includes;
 static gint64 seed;
 static gboolean syntax_tree, as_json;
 
@@ -21,6 +22,12 @@ static const GOptionEntry options[] = {
      "REPRESENTATION[,..]"},
     {"list", 0, G_OPTION_FLAG_NO_ARG, G_OPTION_ARG_CALLBACK, (void *)list_kinds,
      "List the representations, and stop", NULL},
+    {"dataflow", 'd', 0, G_OPTION_ARG_STRING, &analyses,
+     "Print the code's IR with what these analyses find, or all of them", "ANALYSIS[,..]"},
+    {"form", 0, 0, G_OPTION_ARG_STRING, &form,
+     "Run them with variables in memory, or in registers (default: ssa, but plain for "
+     "definitions and for IR)",
+     "plain|ssa"},
     {"syntax-tree", 0, 0, G_OPTION_ARG_NONE, &syntax_tree, "Print a C file's syntax tree as JSON",
      NULL},
     {"kernel", 0, 0, G_OPTION_ARG_STRING, &kernel, "Only this function, and those it calls",
@@ -84,7 +91,7 @@ static bool print_file(const km_analyze_request *request, GError **error) {
 
 static bool store_in_dataset(const km_analyze_request *request, GError **error) {
     if (kernel || macros || includes)
-        return km_fail_usage(error, "--kernel, -D and -I are for a .cl, .c, .ll or .bc file");
+        return km_fail_usage(error, "--kernel, -D and -I are for a .cl, .c, .cpp, .ll or .bc file");
     if (seed > UINT32_MAX)
         return km_fail_usage(error, "--seed must be from 0 to %u", UINT32_MAX);
     if (pretrained)
@@ -109,7 +116,7 @@ static bool store_in_dataset(const km_analyze_request *request, GError **error) 
 }
 
 static bool print_syntax_tree(const char *path, GError **error) {
-    if (names || kernel || vocabulary || pretrained)
+    if (names || analyses || kernel || vocabulary || pretrained)
         return km_fail_usage(error, "--syntax-tree goes only with -D and -I");
     json_t *tree = km_syntax_tree(&(km_source_file){path, macros, includes, NULL}, error);
     if (tree)
@@ -117,11 +124,29 @@ static bool print_syntax_tree(const char *path, GError **error) {
     return tree;
 }
 
+static bool print_dataflow(const km_analyze_request *request, GError **error) {
+    if (names || vocabulary || pretrained)
+        return km_fail_usage(error, "--dataflow goes with none of -r, --vocabulary and --pretrain");
+    if (!km_is_code_file(request->path))
+        return km_fail_usage(error,
+                             "--dataflow is for a .cl, .c, .cpp, .ll or .bc file; to label a "
+                             "dataset, use -r dataflow-graph,dataflow,dataflow-extra");
+    km_ir_form chosen = form ? (km_ir_form)km_option_choice(options, &form) : KM_FORM_USUAL;
+    g_autoptr(GBytes) report = km_analyze_dataflow(request, chosen, as_json, error);
+    if (report)
+        (void)fwrite(g_bytes_get_data(report, NULL), 1, g_bytes_get_size(report), stdout);
+    return report;
+}
+
 static bool run(char **operands, GError **error) {
+    if (form && !analyses)
+        return km_fail_usage(error, "--form goes with --dataflow");
     if (syntax_tree)
         return print_syntax_tree(operands[0], error);
     km_analyze_request request = {.path = operands[0],
-                                  .names = names ? names : "ir-counts",
+                                  .names = analyses ? analyses
+                                           : names  ? names
+                                                    : "ir-counts",
                                   .vocabulary = vocabulary,
                                   .kernel = kernel,
                                   .macros = macros,
@@ -129,16 +154,17 @@ static bool run(char **operands, GError **error) {
                                   .pretrained = pretrained,
                                   .seed = (uint32_t)seed,
                                   .progress = &km_terminal};
+    if (analyses)
+        return print_dataflow(&request, error);
     return (km_is_code_file(request.path) ? print_file : store_in_dataset)(&request, error);
 }
 
 const km_command km_analyze_command = {
     .name = "analyze",
     .operands = "FILE",
-    .summary = "Print a representation of some code, or store it in a dataset",
-    .details =
-        "A FILE that ends in .cl, .c, .ll or .bc is code, and its representation is printed.\n"
-        "Any other is a dataset, and receives the representation of each of its builds.",
+    .summary = "Print a representation or the dataflow of some code, or annotate a dataset",
+    .details = "A FILE that ends in .cl, .c, .cpp, .ll or .bc is code, and the result is printed.\n"
+               "Any other is a dataset, and receives the representation of each of its builds.",
     .options = options,
     .least_operands = 1,
     .most_operands = 1,

@@ -1,5 +1,6 @@
 #include "cli/values.h"
 
+#include "api/dataflow.h"
 #include "api/represent.h"
 #include "api/reproduce.h"
 #include "eval/published.h"
@@ -29,6 +30,7 @@ static const registry registries[] = {
     {"STYLE", km_media, 0},
     {"TABLE", km_published_tables, 0},
     {"REPRESENTATION", km_representation_kinds, sizeof *km_representation_kinds},
+    {"ANALYSIS", km_analysis_names, sizeof *km_analysis_names},
     {"FAMILY", km_family_names, sizeof *km_family_names},
     {"RUN", km_way_names, sizeof *km_way_names},
 };

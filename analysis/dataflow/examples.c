@@ -41,13 +41,21 @@ void km_labelling_free(km_labelling *labelling) {
     g_free(labelling);
 }
 
-int32_t km_instruction_node(const km_question *question, uint32_t instruction) {
-    return km_ir_graph_node(question->labelling->work, question->function->source) +
+void km_mark_any(const km_bit_sets *arriving, G_GNUC_UNUSED size_t offset, void *data) {
+    const km_instruction_marks *found = data;
+    size_t end = arriving->bit_count;
+    for (uint32_t i = 0; i < found->function->instruction_count; i++)
+        found->marks[i] = found->marks[i] ||
+                          km_bits_next(arriving, km_point_of(found->function, i), 0, end) < end;
+}
+
+int32_t km_instruction_node(const km_rooted_example *example, uint32_t instruction) {
+    return km_ir_graph_node(example->labelling->work, example->function->source) +
            (int32_t)instruction;
 }
 
-int32_t km_variable_node(const km_question *question, uint32_t value) {
-    return km_value_node(question->labelling->work, question->function->values[value].source);
+int32_t km_variable_node(const km_rooted_example *example, uint32_t value) {
+    return km_value_node(example->labelling->work, example->function->values[value].source);
 }
 
 typedef struct {
@@ -79,14 +87,15 @@ static GArray *list_candidates(const km_labelling *labelling, const km_node_labe
 static void add_example(const km_labelling *labelling, const km_node_labeller *labeller,
                         candidate root, km_node_labels *labels) {
     g_autofree bool *positive = g_new0(bool, labels->node_count);
-    km_question question = {labelling,  root.function, &labelling->flat->functions[root.function],
-                            root.value, KM_MISSING,    positive};
-    question.root_node = labeller->root_is_variable ? km_variable_node(&question, root.value)
-                                                    : km_instruction_node(&question, root.value);
-    km_node_example example = {.task = (int32_t)labeller->task,
-                               .root = question.root_node,
-                               .steps = labeller->answer(&question)};
-    km_node_labels_add(labels, example, positive);
+    km_rooted_example example = {
+        labelling,  root.function, &labelling->flat->functions[root.function],
+        root.value, KM_MISSING,    positive};
+    example.root_node = labeller->root_is_variable ? km_variable_node(&example, root.value)
+                                                   : km_instruction_node(&example, root.value);
+    km_node_example drawn = {.task = (int32_t)labeller->task,
+                             .root = example.root_node,
+                             .steps = labeller->answer(&example)};
+    km_node_labels_add(labels, drawn, positive);
 }
 
 /* The graph's size is the seed, so that the same code always gets the same roots. */

@@ -16,7 +16,7 @@ typedef struct {
     uint32_t root; /* a value */
     int32_t root_node;
     bool *positive; /* by node; all false at first */
-} km_question;
+} km_rooted_example;
 
 typedef struct {
     km_node_task task;
@@ -24,7 +24,7 @@ typedef struct {
     /* Marks the values that may be roots. It runs in any thread. */
     void (*find_roots)(const km_labelling *labelling, size_t index, bool *eligible);
     /* Marks the positive nodes, and returns the steps or KM_MISSING. */
-    int32_t (*answer)(const km_question *question);
+    int32_t (*answer)(const km_rooted_example *example);
 } km_node_labeller;
 
 struct km_labelling {
@@ -44,8 +44,15 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_labelling, km_labelling_free)
 void km_draw_examples(const km_labelling *labelling, const km_node_labeller *labellers,
                       size_t count, GByteArray *data);
 
+/* A reader of slices that marks the instructions at which any bit arrives. */
+typedef struct {
+    const km_flat_function *function;
+    bool *marks;
+} km_instruction_marks;
+km_slice_reader km_mark_any;
+
 /* The node of an instruction, and that of an argument or of an instruction's result. */
-int32_t km_instruction_node(const km_question *question, uint32_t instruction);
-int32_t km_variable_node(const km_question *question, uint32_t value);
+int32_t km_instruction_node(const km_rooted_example *example, uint32_t instruction);
+int32_t km_variable_node(const km_rooted_example *example, uint32_t value);
 
 #endif

@@ -218,6 +218,15 @@ void km_flat_each_function(const km_flat_module *flat, void (*work)(size_t index
             g_thread_join(threads[i]);
 }
 
+GArray *km_arcs_from_entry(km_digraph graph) {
+    g_autofree bool *reached = km_dataflow_reach(graph, KM_FORWARD, &(uint32_t){0}, 1);
+    GArray *kept = g_array_sized_new(false, false, sizeof(km_arc), (unsigned)graph.arc_count);
+    for (size_t i = 0; i < graph.arc_count; i++)
+        if (reached[graph.arcs[i].from])
+            g_array_append_val(kept, graph.arcs[i]);
+    return kept;
+}
+
 GArray *km_point_arcs(const km_flat_function *function, const GArray *branches) {
     unsigned count = function->instruction_count + function->block_count + branches->len;
     GArray *arcs = g_array_sized_new(false, false, sizeof(km_arc), count);
@@ -232,12 +241,7 @@ GArray *km_point_arcs(const km_flat_function *function, const GArray *branches) 
     return arcs;
 }
 
-GArray *km_reachable_branches(const km_flat_function *function) {
-    GArray *kept = g_array_new(false, false, sizeof(km_arc));
-    for (size_t i = 0; i < function->branches->len; i++) {
-        km_arc branch = g_array_index(function->branches, km_arc, i);
-        if (function->blocks[branch.from].is_reachable)
-            g_array_append_val(kept, branch);
-    }
-    return kept;
+GArray *km_entered_arcs(const km_flat_function *function, const GArray *branches) {
+    g_autoptr(GArray) all = km_point_arcs(function, branches);
+    return km_arcs_from_entry(km_digraph_of(km_point_count(function), all));
 }

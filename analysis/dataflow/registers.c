@@ -1,12 +1,12 @@
 #include "analysis/dataflow/registers.h"
 
-void km_spread_roots(km_digraph graph, const uint32_t *roots, size_t root_count, km_meet meet,
-                     km_slice_reader *read, void *data) {
+void km_spread_roots(km_digraph graph, km_direction direction, km_meet meet, const uint32_t *roots,
+                     size_t root_count, km_slice_reader *read, void *data) {
     g_autoptr(GArray) gen = g_array_new(false, false, sizeof(km_bit_range));
     for (uint32_t i = 0; i < root_count; i++)
         km_add_range(gen, roots[i], i, i + 1);
-    km_dataflow_solve_in_slices(&(km_dataflow){graph, root_count, KM_FORWARD, meet, gen, NULL},
-                                read, data);
+    km_dataflow_solve_in_slices(&(km_dataflow){graph, root_count, direction, meet, gen, NULL}, read,
+                                data);
 }
 
 typedef struct {
@@ -29,13 +29,15 @@ static void read_dominators(const km_bit_sets *arriving, size_t offset, void *da
 }
 
 uint32_t *km_immediate_dominators(const km_flat_function *function) {
-    g_autoptr(GArray) branches = km_reachable_branches(function);
+    g_autoptr(GArray) branches =
+        km_arcs_from_entry(km_digraph_of(function->block_count, function->branches));
     km_digraph graph = km_digraph_of(function->block_count, branches);
     g_autofree uint32_t *order = km_reverse_postorder(graph);
     dominator_search search = {order, g_new(uint32_t, graph.node_count)};
     for (size_t block = 0; block < graph.node_count; block++)
         search.nearest[block] = KM_NO_INDEX;
-    km_spread_roots(graph, order, graph.node_count, KM_MEET_INTERSECTION, read_dominators, &search);
+    km_spread_roots(graph, KM_FORWARD, KM_MEET_INTERSECTION, order, graph.node_count,
+                    read_dominators, &search);
     return search.nearest;
 }
 

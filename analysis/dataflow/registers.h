@@ -6,8 +6,8 @@
 
 /* Bit i arrives at the nodes that some path, or every path from the entry, reaches through node
  * roots[i]. For every path, give only the arcs that can be reached. */
-void km_spread_roots(km_digraph graph, const uint32_t *roots, size_t root_count, km_meet meet,
-                     km_slice_reader *read, void *data);
+void km_spread_roots(km_digraph graph, km_direction direction, km_meet meet, const uint32_t *roots,
+                     size_t root_count, km_slice_reader *read, void *data);
 
 /* By block; KM_NO_INDEX for the entry, and for those that cannot be reached. */
 uint32_t *km_immediate_dominators(const km_flat_function *function);

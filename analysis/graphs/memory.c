@@ -1,9 +1,6 @@
 #include "analysis/graphs/memory.h"
 
-#include <llvm-c/Core.h>
-#include <string.h>
-
-typedef enum { READS = 1, WRITES = 2 } effect;
+#include "analysis/dataflow/effects.h"
 
 typedef struct {
     int32_t node, block; /* the block is counted within the function */
@@ -38,7 +35,8 @@ static LLVMValueRef place_of(LLVMValueRef pointer) {
     return LLVMIsAAllocaInst(pointer);
 }
 
-static void note(survey *found, LLVMValueRef instruction, LLVMValueRef place, unsigned effects) {
+static void note(survey *found, LLVMValueRef instruction, LLVMValueRef place,
+                 km_access_kind access) {
     GArray *touches = g_hash_table_lookup(found->places, place);
     if (!touches) {
         touches = g_array_new(false, false, sizeof(touch));
@@ -46,48 +44,34 @@ static void note(survey *found, LLVMValueRef instruction, LLVMValueRef place, un
         g_ptr_array_add(found->touches, touches);
     }
     touch one = {km_ir_graph_node(found->work, instruction), block_of(found, instruction),
-                 effects & WRITES};
+                 access == KM_WRITES};
     if (!touches->len || g_array_index(touches, touch, touches->len - 1).node != one.node)
         g_array_append_val(touches, one);
 }
 
-/* The attribute `memory` has two bits, as in `effect`, for each kind of location. */
-static unsigned allowed_by(LLVMAttributeRef memory) {
-    uint64_t bits = memory ? LLVMGetEnumAttributeValue(memory) : READS | WRITES;
-    unsigned effects = 0;
-    for (; bits; bits >>= 2)
-        effects |= bits & (READS | WRITES);
-    return effects;
-}
-
 static void note_call(survey *found, LLVMValueRef call) {
-    unsigned memory = LLVMGetEnumAttributeKindForName("memory", strlen("memory"));
-    LLVMAttributeIndex whole = (LLVMAttributeIndex)LLVMAttributeFunctionIndex;
-    LLVMValueRef callee = km_direct_callee(call);
-    unsigned effects =
-        allowed_by(LLVMGetCallSiteEnumAttribute(call, whole, memory)) &
-        allowed_by(callee ? LLVMGetEnumAttributeAtIndex(callee, whole, memory) : NULL);
-    if (!effects)
+    bool writes = km_call_may(call, KM_WRITES);
+    if (!writes && !km_call_may(call, KM_READS))
         return;
-    note(found, call, NULL, effects);
+    note(found, call, NULL, writes ? KM_WRITES : KM_READS);
     for (unsigned i = 0; i < LLVMGetNumArgOperands(call); i++)
-        note(found, call, place_of(LLVMGetOperand(call, i)), effects);
+        note(found, call, place_of(LLVMGetOperand(call, i)), writes ? KM_WRITES : KM_READS);
 }
 
 static void note_instruction(survey *found, LLVMValueRef instruction) {
     switch (LLVMGetInstructionOpcode(instruction)) {
     case LLVMLoad:
-        note(found, instruction, place_of(LLVMGetOperand(instruction, 0)), READS);
+        note(found, instruction, place_of(LLVMGetOperand(instruction, 0)), KM_READS);
         break;
     case LLVMStore:
-        note(found, instruction, place_of(LLVMGetOperand(instruction, 1)), WRITES);
+        note(found, instruction, place_of(LLVMGetOperand(instruction, 1)), KM_WRITES);
         break;
     case LLVMAtomicRMW:
     case LLVMAtomicCmpXchg:
-        note(found, instruction, place_of(LLVMGetOperand(instruction, 0)), WRITES);
+        note(found, instruction, place_of(LLVMGetOperand(instruction, 0)), KM_WRITES);
         break;
     case LLVMFence:
-        note(found, instruction, NULL, WRITES);
+        note(found, instruction, NULL, KM_WRITES);
         break;
     case LLVMCall:
     case LLVMInvoke:
