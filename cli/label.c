@@ -6,11 +6,14 @@
 #include <math.h>
 #include <stdio.h>
 
+enum { MOST_VISITS = 1000 };
+
 static km_label_options settings = {.timeout_s = KM_DEFAULT_TIMEOUT_S,
                                     .compile_timeout_s = KM_DEFAULT_COMPILE_TIMEOUT_S,
                                     .progress = &km_terminal};
 static char *kernel_list, *sizes, *energy;
 static gint64 active;
+static gint visits;
 static double budget_s = INFINITY;
 static gboolean again, again_busy, unconfined, as_json;
 
@@ -37,6 +40,8 @@ static const GOptionEntry options[] = {
      "Give up on a launch after this long (default: 10)", "SECONDS"},
     {"compile-timeout", 0, 0, G_OPTION_ARG_DOUBLE, &settings.compile_timeout_s,
      "Give up on a build after this long (default: 60)", "SECONDS"},
+    {"visits", 0, 0, G_OPTION_ARG_INT, &visits,
+     "Visit every choice this often (default: until the best is clear)", "N"},
     {"again", 0, 0, G_OPTION_ARG_NONE, &again, "Measure anew what is already measured", NULL},
     {"again-busy", 0, 0, G_OPTION_ARG_NONE, &again_busy,
      "Measure anew what was measured on a busy machine", NULL},
@@ -49,6 +54,8 @@ static const GOptionEntry options[] = {
     {0}};
 
 static bool read_settings(GError **error) {
+    if (visits > MOST_VISITS)
+        return km_fail_usage(error, "--visits takes a number from 1 to %d", MOST_VISITS);
     if (km_sharding.slurm && as_json)
         return km_fail_usage(error, "--slurm does not go with --json");
     if (!km_sharding_read(error))
@@ -60,6 +67,7 @@ static bool read_settings(GError **error) {
     settings.shard = km_sharding.shard;
     settings.shards = km_sharding.shards;
     settings.budget_s = isfinite(budget_s) ? budget_s : 0;
+    settings.visits = (unsigned)visits;
     settings.again = again;
     settings.again_busy = again_busy;
     settings.unconfined = unconfined;

@@ -1,3 +1,4 @@
+#include "base/words.h"
 #include "cli/command.h"
 #include "cli/grid.h"
 #include "formats/contents.h"
@@ -47,6 +48,17 @@ static void print_memory(const km_launch *launch, const km_argument *argument) {
     if (argument->offset)
         printf(", from byte %" G_GUINT64_FORMAT, argument->offset);
     printf("%s%s", memory->read ? ", read" : "", memory->written ? ", written" : "");
+}
+
+static void print_command(const km_launch *launch) {
+    g_autofree char *words = km_words_join((const char *const *)launch->command);
+    km_print_safely("  arguments: %s\n", *words ? words : "none");
+    for (size_t i = 0; i < launch->argument_count; i++) {
+        const km_argument *file = &launch->arguments[i];
+        km_print_safely("    %s: %" G_GUINT64_FORMAT " B\n",
+                        *file->name ? file->name : "standard input",
+                        launch->allocations[file->allocation].bytes);
+    }
 }
 
 static void print_launch(const km_launch *launch) {
@@ -104,7 +116,7 @@ static void print_case(const json_t *input) {
     g_autoptr(GError) error = NULL;
     g_autoptr(km_launch) launch = json_is_null(stored) ? NULL : km_launch_from_json(stored, &error);
     if (launch)
-        print_launch(launch);
+        (launch->command ? print_command : print_launch)(launch);
     if (error)
         km_print_safely("  %s\n", error->message);
     km_print_grid(json_object_get(input, "measurements"), measurements, 2);

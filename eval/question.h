@@ -34,6 +34,7 @@ typedef struct {
      * makes right the option whose device is called `classes[n]`. */
     const char *annotation;
     const char *const *classes;
+    bool whole_programs; /* its choices are theirs, which no other task sees */
 } km_axis;
 
 /* The first of each is the default. Both end with NULL. */

@@ -2,6 +2,7 @@
 #include "eval/evidence.h"
 
 #include "formats/hardware.h"
+#include "formats/program.h"
 
 #include <string.h>
 
@@ -46,7 +47,9 @@ static GArray *list_options(const view *making) {
         listed[observation->choice_index] = true;
         km_option option = km_evidence_option(making->evidence, observation->choice_index);
         int64_t wanted = making->question->work_group;
-        if (making->question->axis->offers(&option) &&
+        const km_axis *axis = making->question->axis;
+        if (axis->whole_programs == km_device_runs_programs(option.device) &&
+            axis->offers(&option) &&
             (wanted == KM_MISSING || wanted == km_choice_items(option.choice)))
             g_array_append_val(options, observation->choice_index);
     }

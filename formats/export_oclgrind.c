@@ -81,6 +81,8 @@ static bool write_case(const km_export *job, km_id id, const group_wish *wish, s
         build ? km_dataset_fetch(job->dataset, &km_kernels, input->kernel, rows, error) : NULL;
     if (!kernel)
         return false;
+    if (launch->command)
+        return true;
     if (launch->is_loop) {
         g_autoptr(km_launch) loop = launch;
         launch = km_variant_launch(KM_TRANSLATION_RECIPE, loop);

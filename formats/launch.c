@@ -26,6 +26,7 @@ void km_launch_free(km_launch *launch) {
     g_free(launch->arguments);
     g_free(launch->allocations);
     g_free(launch->work_groups);
+    g_strfreev(launch->command);
     g_free(launch);
 }
 
@@ -36,6 +37,7 @@ km_launch *km_launch_copy(const km_launch *launch) {
     copy->arguments = COPY(launch->arguments, launch->argument_count);
     copy->allocations = COPY(launch->allocations, launch->allocation_count);
     copy->work_groups = COPY(launch->work_groups, launch->work_group_count);
+    copy->command = g_strdupv(launch->command);
     for (size_t i = 0; i < copy->argument_count; i++) {
         km_argument *argument = &copy->arguments[i];
         argument->name = g_strdup(argument->name);

@@ -109,6 +109,9 @@ typedef struct {
     /* An OpenMP loop: `global` counts its iterations, and it has no work-group sizes. */
     bool is_loop;
     uint32_t most_threads; /* that its arrays have room for; 0: any number */
+    /* A whole program's arguments; else NULL. Its buffers are the files that it finds, by name, and
+     * one with no name is its standard input. */
+    GStrv command;
 } km_launch;
 
 /* A launch owns its arrays, names, values and fields; all come from GLib's allocator. */

@@ -96,6 +96,10 @@ json_t *km_launch_to_json(const km_launch *launch) {
     if (launch->is_loop)
         json_object_set_new(json, "loop", json_true());
     put_count(json, "most_threads", launch->most_threads);
+    if (launch->command)
+        json_object_set_new(json, "command", json_array());
+    for (char **word = launch->command; word && *word; word++)
+        json_array_append_new(json_object_get(json, "command"), km_json_string(*word));
     return json;
 }
 
@@ -231,6 +235,23 @@ static void read_shapes(reader *in, const json_t *json, km_launch *launch) {
     }
 }
 
+static GStrv read_command(reader *in, const json_t *words, const km_launch *launch) {
+    GStrv command = g_new0(char *, json_array_size(words) + 1);
+    for (size_t i = 0; i < json_array_size(words); i++) {
+        const char *word = json_string_value(json_array_get(words, i));
+        require(in, word != NULL, "command");
+        command[i] = g_strdup(word ? word : "");
+    }
+    for (size_t i = 0; i < launch->argument_count; i++) {
+        int index = launch->arguments[i].allocation;
+        require(in,
+                (size_t)index < launch->allocation_count &&
+                    !km_id_is_none(launch->allocations[index].blob),
+                "input file");
+    }
+    return command;
+}
+
 km_launch *km_launch_from_json(const json_t *json, GError **error) {
     reader in = {0};
     require(&in, km_json_get_int(json, "version") == LAUNCH_VERSION, "version");
@@ -253,6 +274,8 @@ km_launch *km_launch_from_json(const json_t *json, GError **error) {
             require(&in, km_launch_extent(launch, i - level) > 0, "row length");
     launch->is_loop = json_is_true(json_object_get(json, "loop"));
     launch->most_threads = get_small(&in, json, "most_threads");
+    if (json_object_get(json, "command"))
+        launch->command = read_command(&in, json_object_get(json, "command"), launch);
 
     if (!in.fault)
         return g_steal_pointer(&launch);

@@ -27,7 +27,8 @@ TABLE(kernels, 1,
     ENUM(kind, km_kernel_kind_names, "its language"),
     TEXT(entry, "the function to call"),
     TEXT(source, "self-contained code"),
-    OUTCOME);
+    OUTCOME,
+    COLUMN(BYTES, files, NULL, "a whole program's files: names and texts, each ended by a NUL"));
 #undef ROW
 
 #define ROW km_origin
@@ -256,8 +257,9 @@ static const char *text(const char *value) {
 }
 
 km_id km_kernel_id(const km_kernel *kernel) {
+    km_id_hex files = km_hex(km_id_of_bytes(kernel->files.data, kernel->files.size));
     return km_id_of("kernel", km_kernel_kind_names[kernel->kind], text(kernel->entry),
-                    text(kernel->source), NULL);
+                    text(kernel->source), kernel->files.size ? files.text : NULL, NULL);
 }
 
 km_id km_origin_id(const km_origin *origin) {

@@ -37,6 +37,7 @@ typedef struct {
     const char *entry, *source;
     km_outcome outcome;
     const char *reason;
+    km_bytes files;
 } km_kernel;
 
 typedef struct {

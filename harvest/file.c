@@ -44,8 +44,8 @@ void km_harvest_lost_file(km_harvester *harvester, const km_file *file, km_outco
                           const char *reason, km_batch *into) {
     g_auto(description) about = {0};
     describe(&about, harvester, file, NULL, NULL);
-    km_add_unread(into, harvester->takes_opencl ? KM_KIND_OPENCL : KM_KIND_OPENMP, &about.origin,
-                  outcome, reason);
+    km_kernel_kind kind = harvester->takes_opencl ? KM_KIND_OPENCL : KM_KIND_OPENMP;
+    km_add_unread(into, harvester->whole ? KM_KIND_PROGRAM : kind, &about.origin, outcome, reason);
 }
 
 /* A value that the host puts into the text stays a name if it looks like a macro, for the search to
@@ -146,7 +146,28 @@ static void extract_loops(km_extraction job, const km_file *file, const char *co
     }
 }
 
+static void harvest_program(km_harvester *harvester, const km_file *file, km_batch *into) {
+    g_autoptr(GError) error = NULL;
+    g_autofree char *contents = km_tree_read(harvester->tree, file->path, &error);
+    if (!km_is_source(file->name) || (contents && !km_defines_main(contents)))
+        return;
+    g_prefix_error(&error, "the file ");
+    g_auto(description) about = {0};
+    describe(&about, harvester, file, contents, error ? NULL : &error);
+    for (char *const *define = harvester->defines; define && *define; define++)
+        km_supply_option(about.settings.supplies, *define, "option");
+    if (error)
+        km_add_unread(into, KM_KIND_PROGRAM, &about.origin, KM_UNREADABLE, error->message);
+    else if (!km_harvest_whole(harvester->whole, harvester->tree, file, &about.settings,
+                               about.origin, into, &error))
+        km_add_unread(into, KM_KIND_PROGRAM, &about.origin, KM_UNKNOWN, error->message);
+}
+
 void km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *into) {
+    if (harvester->whole) {
+        harvest_program(harvester, file, into);
+        return;
+    }
     km_library_trim(harvester->library);
     km_clues_trim(harvester->clues);
     g_autoptr(GError) error = NULL;

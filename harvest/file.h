@@ -4,6 +4,7 @@
 
 #include "harvest/extract.h"
 #include "harvest/layout.h"
+#include "harvest/whole.h"
 
 /* What a process keeps from one file to the next. */
 typedef struct {
@@ -17,6 +18,7 @@ typedef struct {
     const km_lowering_table *lowering;
     bool takes_opencl, takes_openmp;
     const km_parallelizer_table *parallelizer; /* NULL: serial loops are not taken */
+    const km_whole_request *whole;             /* NULL: whole programs are not */
 } km_harvester;
 
 /* It calls Clang, so it runs in a pool's child. */

@@ -3,6 +3,7 @@
 #include "analysis/load.h"
 #include "base/pool.h"
 #include "base/system.h"
+#include "formats/dataset.h"
 #include "formats/writer.h"
 #include "harvest/file.h"
 
@@ -14,6 +15,7 @@ typedef struct {
     km_writer *writer;
     km_harvest_counts *counts;
     GHashTable *seen; /* of the ids of kernels */
+    km_batch *plans;  /* the dataset's, where whole programs are taken */
 } harvest_run;
 
 static GBytes *work(size_t job, void *data) {
@@ -32,11 +34,12 @@ static bool was_guessed(const km_batch *rows, km_id kernel) {
     return false;
 }
 
-/* A kernel that was met before keeps the build that it had then. */
+/* A kernel that was met before keeps the build that it had then, but a whole program's cases need
+ * theirs. */
 static void store(harvest_run *run, const km_batch *rows) {
     for (size_t i = 0; i < km_batch_count(rows, &km_builds); i++) {
         const km_build *build = km_batch_row(rows, &km_builds, i);
-        if (!g_hash_table_contains(run->seen, &build->kernel))
+        if (run->harvester.whole || !g_hash_table_contains(run->seen, &build->kernel))
             km_writer_add(run->writer, &km_builds, build);
     }
     for (size_t i = 0; i < km_batch_count(rows, &km_kernels); i++) {
@@ -48,10 +51,15 @@ static void store(harvest_run *run, const km_batch *rows) {
         run->counts->built += kernel->outcome == KM_OK;
         run->counts->guessed += kernel->outcome == KM_OK && was_guessed(rows, kernel->id);
     }
-    const km_table *const others[] = {&km_origins, &km_traits};
+    const km_table *const others[] = {&km_origins, &km_traits, &km_cases, &km_blobs};
     for (size_t t = 0; t < G_N_ELEMENTS(others); t++)
         for (size_t i = 0; i < km_batch_count(rows, others[t]); i++)
             km_writer_add(run->writer, others[t], km_batch_row(rows, others[t], i));
+    for (size_t i = 0; i < km_batch_count(rows, &km_plans); i++) {
+        const km_plan *plan = km_batch_row(rows, &km_plans, i);
+        km_writer_add(run->writer, &km_plans, km_number_plan(run->plans, *plan));
+        (*(plan->outcome == KM_OK ? &run->counts->cases : &run->counts->refusals))++;
+    }
 }
 
 static bool collect(size_t job, const km_job_end *end, void *data, GError **error) {
@@ -80,7 +88,13 @@ static bool read_request(const km_harvest_request *request, km_tree *tree, GErro
     for (char *const *folder = request->include_folders; folder && *folder; folder++)
         if (!km_tree_add_includes(tree, *folder, error))
             return false;
-    g_autofree char *built_in = km_resource_path("suites");
+    for (char **source = request->whole ? request->whole->program.sources : NULL; source && *source;
+         source++) {
+        g_autofree char *folder = g_path_get_dirname(*source);
+        if (!km_tree_add_includes(tree, folder, error))
+            return false;
+    }
+    g_autofree char *built_in = km_resource_path(request->whole ? "suites/programs" : "suites");
     char *const *path = request->paths;
     if (!path || !*path)
         return km_tree_add(tree, built_in, request->progress, error);
@@ -88,6 +102,13 @@ static bool read_request(const km_harvest_request *request, km_tree *tree, GErro
         if (!km_tree_add(tree, *path, request->progress, error))
             return false;
     return true;
+}
+
+/* Fails at once where no program could be run. */
+static bool ready_for_programs(const km_harvest_request *request, km_batch *plans, GError **error) {
+    g_autoptr(km_bench) bench = km_bench_new(&request->whole->bench, error);
+    g_autoptr(km_dataset) dataset = bench ? km_dataset_open(request->output, error) : NULL;
+    return dataset && km_dataset_load(dataset, &km_plans, NULL, plans, error);
 }
 
 bool km_harvest(const km_harvest_request *request, km_harvest_counts *counts, GError **error) {
@@ -102,20 +123,23 @@ bool km_harvest(const km_harvest_request *request, km_harvest_counts *counts, GE
     const km_parallelizer_table *parallelizer =
         lowering ? km_analysis_load("km_parallelizer", error) : NULL;
     g_autoptr(km_writer) writer = parallelizer ? km_writer_open(request->output, error) : NULL;
-    if (!writer)
+    g_autoptr(km_batch) plans = km_batch_new();
+    if (!writer || (request->whole && !ready_for_programs(request, plans, error)))
         return false;
     g_autoptr(km_library) library = km_library_new(tree);
     g_autoptr(GHashTable) licences = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     g_autoptr(GHashTable) seen = g_hash_table_new_full(km_id_hash, km_id_equal, g_free, NULL);
     harvest_run run = {{frontend, tree, layout, request->defines, library, km_clues_new(), licences,
                         lowering, !request->skips_opencl, !request->skips_openmp,
-                        request->takes_serial ? parallelizer : NULL},
+                        request->takes_serial ? parallelizer : NULL, request->whole},
                        writer,
                        counts,
-                       seen};
+                       seen,
+                       plans};
     km_pool pool = {.jobs = tree->sources->len,
-                    .deadline_s = deadline_s,
-                    .memory_bytes = memory_bytes,
+                    /* A whole program's builds and runs have deadlines of their own. */
+                    .deadline_s = request->whole ? 0 : deadline_s,
+                    .memory_bytes = request->whole ? 0 : memory_bytes,
                     .stage = "harvesting",
                     .progress = request->progress,
                     .data = &run,

@@ -11,6 +11,10 @@ bool km_device_is_openmp(const km_local_device *device) {
     return strcmp(device->library, KM_OPENMP_LIBRARY) == 0;
 }
 
+bool km_device_is_for_programs(const km_local_device *device) {
+    return strcmp(device->library, KM_PROGRAM_LIBRARY) == 0;
+}
+
 static const char *keep(km_host *host, const char *text) {
     return g_string_chunk_insert_const(host->strings, text);
 }
@@ -96,7 +100,7 @@ static void ask_driver(km_host *host, const char *library, GHashTable *seen,
         add_device(host, library, i, json_array_get(devices, i));
 }
 
-km_host *km_host_discover(bool unconfined, const km_progress *progress, GError **error) {
+km_host *km_host_new(bool unconfined, GError **error) {
     g_autoptr(GError) why = NULL;
     km_confinement confinement = unconfined ? KM_CONFINE_NONE : km_confinement_find(&why);
     if (why) {
@@ -108,6 +112,22 @@ km_host *km_host_discover(bool unconfined, const km_progress *progress, GError *
     host->rows = km_batch_new();
     host->strings = g_string_chunk_new(256);
     host->machine = km_machine_describe(host->rows);
+    return host;
+}
+
+bool km_host_add_programs(km_host *host, GError **error) {
+    if (!km_native_compiler_present())
+        return km_fail(error, "whole programs are built by %s, which is not installed", KM_CLANG);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    size_t before = host->count;
+    ask_driver(host, KM_PROGRAM_LIBRARY, seen, NULL);
+    return host->count > before || km_fail(error, "the worker for whole programs did not start");
+}
+
+km_host *km_host_discover(bool unconfined, const km_progress *progress, GError **error) {
+    km_host *host = km_host_new(unconfined, error);
+    if (!host)
+        return NULL;
     g_autoptr(GPtrArray) libraries = km_drivers_find();
     g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     for (guint i = 0; i < libraries->len; i++)

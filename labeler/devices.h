@@ -20,6 +20,9 @@ typedef struct {
 /* Whether it is the host as OpenMP's threads, which runs kernels in C and no others. */
 bool km_device_is_openmp(const km_local_device *device);
 
+/* Whether it is the host as it builds and runs whole programs, and nothing else. */
+bool km_device_is_for_programs(const km_local_device *device);
+
 typedef struct {
     const km_machine *machine;
     km_confinement confinement;
@@ -32,6 +35,13 @@ typedef struct {
 /* Fails if workers cannot be confined, unless `unconfined`. Having no device is not a failure.
  * Drivers that do not load are noted. */
 km_host *km_host_discover(bool unconfined, const km_progress *progress, GError **error);
+
+/* The same, with no device yet. */
+km_host *km_host_new(bool unconfined, GError **error);
+
+/* Adds the device for whole programs, as the last. It needs Clang. */
+bool km_host_add_programs(km_host *host, GError **error);
+
 void km_host_free(km_host *host);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_host, km_host_free)
 
@@ -40,7 +50,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_host, km_host_free)
 const km_local_device *km_host_planning_device(const km_host *host, km_kernel_kind kind);
 
 /* The devices that a list with commas between picks, each by its number, its type or a part of its
- * name. With no list, all but the simulators. The OpenMP host comes last, and only `with_openmp`.
+ * name. With no list, all but the simulators. The OpenMP host comes only `with_openmp`.
  * Picking none is an error. */
 GPtrArray *km_host_select(const km_host *host, const char *list, bool with_openmp, GError **error);
 

@@ -16,7 +16,8 @@ static const struct driver {
              {"nvidia", "^CUDA_", true},
              {"intelocl", "^(CL_CONFIG|DPCPP_CPU)_", false},
              {"amdocl", "^AMD_OCL_", false},
-             {"libomp", "^OMP_", true}};
+             {"libomp", "^OMP_", true},
+             {KM_PROGRAM_LIBRARY, "^OMP_", true}};
 
 static const struct driver *driver_of(const char *library) {
     g_autofree char *name = g_path_get_basename(library);
@@ -176,7 +177,7 @@ GStrv km_driver_environment(const char *library, const char *scratch, bool plann
         result = put_first(result, "LD_LIBRARY_PATH", folder);
     }
 
-    if (strcmp(library, KM_OPENMP_LIBRARY) == 0)
+    if (strcmp(library, KM_OPENMP_LIBRARY) == 0 || strcmp(library, KM_PROGRAM_LIBRARY) == 0)
         return place_openmp_threads(result, planning);
 
     /* PoCL hides its single-threaded device, and counts processors that it may not use. */

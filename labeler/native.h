@@ -7,6 +7,9 @@
 
 #define KM_OPENMP_LIBRARY "libomp.so.5"
 
+/* Stands for a library in the device that runs whole programs, which loads none. */
+#define KM_PROGRAM_LIBRARY "whole-programs"
+
 /* In a build's options: signed integers wrap round, as they do in the tracer. */
 #define KM_WRAP_OPTION "-fwrapv"
 

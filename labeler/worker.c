@@ -17,7 +17,8 @@
 enum {
     START_SECONDS = 60,
     FILL_SECONDS = 120,
-    MOST_REPLY_BYTES = 16 << 20,
+    SPARE_SECONDS = 60,
+    MOST_REPLY_BYTES = 128 << 20,
     LEAST_FREE_BYTES = 8 << 20
 };
 
@@ -160,6 +161,15 @@ static km_outcome await_reply(km_worker *worker, double timeout_s, json_t **repl
     return outcome;
 }
 
+/* A worker that runs whole programs ends them at the deadline itself, and so lives on. It needs
+ * time beside that, for their files. */
+static double set_limit(const km_worker *worker, json_t *request, double timeout_s) {
+    if (!km_device_is_for_programs(worker->device))
+        return 0;
+    json_object_set_new(request, "limit_s", km_json_real(timeout_s));
+    return SPARE_SECONDS;
+}
+
 static km_outcome ask(km_worker *worker, json_t *request, double timeout_s, json_t **reply) {
     if (!worker->pid) {
         json_decref(request);
@@ -169,14 +179,16 @@ static km_outcome ask(km_worker *worker, json_t *request, double timeout_s, json
     return await_reply(worker, timeout_s, reply);
 }
 
-/* Compiled kernels stay in the user's cache; a user who has none gets a folder of their own. */
+/* Compiled kernels stay in the user's cache; a user who has none gets a folder of their own. So do
+ * whole programs, whose files should not be timed on a network's disk. */
 static char *make_scratch(const km_worker *worker) {
     const km_device *row = worker->device->row;
     g_autofree char *name =
         g_strconcat(row ? km_hex(row->id).text : "listing",
                     worker->purpose == KM_WORKER_PLANNING ? "-planning" : "", NULL);
     g_autofree char *cached = g_build_filename(g_get_user_cache_dir(), "kernelmill", name, NULL);
-    if (g_mkdir_with_parents(cached, 0700) == 0 && access(cached, W_OK) == 0)
+    if (!km_device_is_for_programs(worker->device) && g_mkdir_with_parents(cached, 0700) == 0 &&
+        access(cached, W_OK) == 0)
         return realpath(cached, NULL);
     g_autofree char *own = g_strdup_printf("%s/kernelmill-%u", g_get_tmp_dir(), getuid());
     g_autofree char *spare = g_build_filename(own, name, NULL);
@@ -197,14 +209,15 @@ static km_outcome spawn(km_worker *worker) {
     g_auto(GStrv) environment = km_driver_environment(worker->device->library, worker->scratch,
                                                       worker->purpose == KM_WORKER_PLANNING);
     worker->log = memfd_create("worker-log", MFD_CLOEXEC);
-    km_confined confined = {
-        .method = worker->host->confinement,
-        .argv = (const char *[]){program, km_device_is_openmp(worker->device) ? "openmp" : "opencl",
-                                 NULL},
-        .environment = (const char *const *)environment,
-        .scratch = worker->scratch,
-        .memory_bytes = km_worker_memory_cap(),
-        .log = worker->log};
+    const char *backend = km_device_is_for_programs(worker->device) ? "program"
+                          : km_device_is_openmp(worker->device)     ? "openmp"
+                                                                    : "opencl";
+    km_confined confined = {.method = worker->host->confinement,
+                            .argv = (const char *[]){program, backend, NULL},
+                            .environment = (const char *const *)environment,
+                            .scratch = worker->scratch,
+                            .memory_bytes = km_worker_memory_cap(),
+                            .log = worker->log};
     g_autoptr(GError) error = NULL;
     if (km_confined_start(&confined, &worker->pid, &worker->channel, &error))
         return KM_OK;
@@ -241,14 +254,19 @@ km_outcome km_worker_prepare(km_worker *worker, const km_kernel *kernel, const k
     if (start(worker) != KM_OK)
         return KM_UNKNOWN;
     g_autoptr(json_t) reply = NULL;
-    json_t *request = json_pack(
-        "{ss so so so sb}", "do", "prepare", "entry", km_json_string(kernel->entry), "source",
-        km_json_string(km_build_source(build, kernel)), "options", km_json_string(build->options),
-        "cache", !km_driver_caches(worker->device->library));
+    /* The source goes as bytes, with its NUL: a program's strings need not be UTF-8. */
+    const char *source = km_build_source(build, kernel);
+    json_t *request =
+        json_pack("{ss so so so so so sb}", "do", "prepare", "entry", km_json_string(kernel->entry),
+                  "source", km_json_bytes(source, strlen(source) + 1), "options",
+                  km_json_string(build->options), "recipe", km_json_string(build->recipe), "files",
+                  km_json_bytes(kernel->files.data, kernel->files.size), "cache",
+                  !km_driver_caches(worker->device->library));
     if (build->binary.size)
         json_object_set_new(request, "binary",
                             km_json_bytes(build->binary.data, build->binary.size));
-    km_outcome outcome = ask(worker, request, timeout_s, &reply);
+    km_outcome outcome =
+        ask(worker, request, timeout_s + set_limit(worker, request, timeout_s), &reply);
     g_bytes_unref(worker->binary);
     worker->binary = json_object_get(reply, "binary") ? km_json_get_bytes(reply, "binary") : NULL;
     if (outcome == KM_TIMEOUT)
@@ -325,7 +343,8 @@ km_outcome km_worker_check(km_worker *worker, km_shape work_group, double timeou
     if (worker->expected)
         json_object_set_new(request, "expected", json_string(worker->expected));
     checked->output = NULL;
-    km_outcome outcome = ask(worker, request, timeout_s, &reply);
+    km_outcome outcome =
+        ask(worker, request, timeout_s + set_limit(worker, request, timeout_s), &reply);
     if (outcome != KM_OK)
         return outcome;
     checked->sample = read_sample(json_object_get(reply, "sample"));
@@ -345,7 +364,9 @@ km_outcome km_worker_sample(km_worker *worker, km_shape work_group, double timeo
     json_object_set_new(request, "warm_up_s", json_real(visit->warm_up_s));
     json_object_set_new(request, "count", json_integer((json_int_t)visit->count));
     double launches = (double)visit->count + (visit->warm_up_s > 0);
-    km_outcome outcome = ask(worker, request, visit->warm_up_s + timeout_s * launches, &reply);
+    double spare_s = set_limit(worker, request, timeout_s);
+    km_outcome outcome =
+        ask(worker, request, visit->warm_up_s + timeout_s * launches + spare_s, &reply);
     for (size_t i = 0; outcome == KM_OK && i < visit->count; i++) {
         visit->samples[i] = read_sample(json_array_get(json_object_get(reply, "samples"), i));
         if (!(visit->samples[i].time_s > 0))

@@ -54,7 +54,8 @@ typedef struct {
 } km_sample;
 
 typedef struct {
-    GBytes *output; /* km_output_digest's; the caller's to release. NULL for observed memory. */
+    GBytes *output; /* km_output_digest's, or a program's behaviour; the caller's to release. NULL
+                       for observed memory. */
     double seconds; /* the launch, without the compilation that a first one may cause */
     km_sample sample;
     /* If not NULL, the caller's room for each allocation's touched extent in observed memory,
@@ -81,7 +82,7 @@ km_outcome km_worker_sample(km_worker *worker, km_shape work_group, double timeo
 /* Tells the worker which output to expect, which saves it from digesting that output again. */
 void km_worker_expect(km_worker *worker, km_bytes reference);
 
-/* The team for all later launches on the OpenMP host. */
+/* The team for all later launches on the OpenMP host, or of whole programs. */
 void km_worker_set_team(km_worker *worker, km_team team);
 
 /* Frees the case's memory. */

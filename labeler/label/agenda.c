@@ -1,6 +1,7 @@
 #include "labeler/label/agenda.h"
 
 #include "formats/contents.h"
+#include "formats/program.h"
 #include "formats/selection.h"
 #include "formats/variant.h"
 #include "labeler/label/teams.h"
@@ -100,7 +101,7 @@ static km_choice choice_for(km_agenda *agenda, size_t device, km_shape work_grou
 /* Those of a case's build, or NULL. */
 static const GPtrArray *variants_of(const km_agenda *agenda, const km_case *input) {
     const km_build *build = km_batch_find(agenda->builds, &km_builds, input->build);
-    if (!build || !agenda->with_variants || !g_hash_table_size(agenda->variants))
+    if (!build || !g_hash_table_size(agenda->variants))
         return NULL;
     km_id stem = km_build_stem(build);
     return g_hash_table_lookup(agenda->variants, &stem);
@@ -132,6 +133,20 @@ static km_entrant *enter(const km_agenda *agenda, km_trial *trial, size_t device
     return NULL;
 }
 
+static bool is_opencl(const km_local_device *device) {
+    return !km_device_is_openmp(device) && !km_device_is_for_programs(device);
+}
+
+/* The first such device, and its place; or NULL. */
+static const km_local_device *find_device(const km_agenda *agenda,
+                                          bool (*is_wanted)(const km_local_device *device),
+                                          size_t *place) {
+    for (*place = 0; *place < agenda->devices->len; ++*place)
+        if (is_wanted(agenda->devices->pdata[*place]))
+            return agenda->devices->pdata[*place];
+    return NULL;
+}
+
 /* Devices alternate in the list, so that their samples do. Returns how many take part. */
 static size_t enter_work_groups(km_agenda *agenda, km_trial *trial, const km_launch *launch,
                                 km_id variant) {
@@ -142,7 +157,7 @@ static size_t enter_work_groups(km_agenda *agenda, km_trial *trial, const km_lau
             continue;
         devices = 0;
         for (size_t device = 0; device < agenda->devices->len; device++)
-            if (!km_device_is_openmp(agenda->devices->pdata[device])) {
+            if (is_opencl(agenda->devices->pdata[device])) {
                 enter(agenda, trial, device, work_group,
                       choice_for(agenda, device, work_group, variant));
                 devices++;
@@ -158,11 +173,11 @@ static const km_build *variant_named(const km_agenda *agenda, const km_case *inp
     return build ? km_batch_find(agenda->builds, &km_builds, km_variant_id(build, recipe)) : NULL;
 }
 
-/* Returns whether the host takes part. Its place is the last. */
+/* Returns whether the host takes part. */
 static bool enter_teams(km_agenda *agenda, km_trial *trial) {
-    size_t device = agenda->devices->len - 1;
-    const km_local_device *host = agenda->devices->pdata[device];
-    if (!km_device_is_openmp(host))
+    size_t device;
+    const km_local_device *host = find_device(agenda, km_device_is_openmp, &device);
+    if (!host)
         return false;
     if (!variant_named(agenda, trial->input, km_native_recipe()) && !km_native_compiler_present()) {
         agenda->uncompiled++;
@@ -181,10 +196,44 @@ static bool enter_teams(km_agenda *agenda, km_trial *trial) {
     return true;
 }
 
+/* A build with OpenMP runs at each count of threads, and any other at one. */
+static void enter_build(km_agenda *agenda, km_trial *trial, size_t device, const km_build *build) {
+    const km_team *teams = &g_array_index(agenda->teams, km_team, 0);
+    bool threaded = km_program_uses_threads(build);
+    for (guint i = 0; i < (threaded ? agenda->teams->len : 1); i++) {
+        if (memcmp(&teams[i].schedule, &teams->schedule, sizeof teams->schedule) != 0)
+            break;
+        int threads = threaded ? teams[i].threads : 1;
+        km_entrant *entrant =
+            enter(agenda, trial, device, (km_shape){0},
+                  km_program_choice(agenda->devices->pdata[device], build, threads));
+        if (entrant) {
+            entrant->build = build;
+            entrant->team.threads = threads;
+        }
+    }
+}
+
+/* Returns whether the device for whole programs takes part. */
+static bool enter_programs(km_agenda *agenda, km_trial *trial) {
+    size_t device;
+    const km_build *own = km_batch_find(agenda->builds, &km_builds, trial->input->build);
+    if (!own || !find_device(agenda, km_device_is_for_programs, &device))
+        return false;
+    enter_build(agenda, trial, device, own);
+    const GPtrArray *variants = variants_of(agenda, trial->input);
+    for (guint i = 0; variants && i < variants->len; i++)
+        enter_build(agenda, trial, device, variants->pdata[i]);
+    return true;
+}
+
 /* Returns whether any choice is selected. */
 static bool enter_choices(km_agenda *agenda, km_trial *trial, km_id variant) {
     size_t devices;
-    if (trial->launch->is_loop) {
+    trial->visits = agenda->options->visits;
+    if (trial->launch->command) {
+        devices = enter_programs(agenda, trial);
+    } else if (trial->launch->is_loop) {
         trial->translation = variant_named(agenda, trial->input, KM_TRANSLATION_RECIPE);
         trial->translated = km_variant_launch(KM_TRANSLATION_RECIPE, trial->launch);
         devices = enter_teams(agenda, trial);
@@ -192,7 +241,7 @@ static bool enter_choices(km_agenda *agenda, km_trial *trial, km_id variant) {
             devices += enter_work_groups(agenda, trial, trial->translated, trial->translation->id);
     } else {
         devices = enter_work_groups(agenda, trial, trial->launch, variant);
-        trial->has_rivals |= variants_of(agenda, trial->input) != NULL;
+        trial->has_rivals |= agenda->with_variants && variants_of(agenda, trial->input);
     }
     trial->has_rivals |= devices == 1;
     return devices > 0;
@@ -235,7 +284,9 @@ static bool note_case(const void *row, void *data, GError **error) {
     if (!launch)
         return false;
     agenda->selected += note_trial(agenda, input, (km_id){0}, km_launch_copy(launch));
-    const GPtrArray *variants = launch->is_loop ? NULL : variants_of(agenda, input);
+    const GPtrArray *variants = launch->is_loop || launch->command || !agenda->with_variants
+                                    ? NULL
+                                    : variants_of(agenda, input);
     for (guint i = 0; variants && i < variants->len; i++) {
         const km_build *variant = variants->pdata[i];
         km_launch *own = km_variant_launch(variant->recipe, launch);
@@ -341,6 +392,15 @@ static bool fetch_loop_code(km_agenda *agenda, km_trial *trial, km_batch *rows, 
     return trial->translation != NULL;
 }
 
+static bool fetch_variants(km_agenda *agenda, km_trial *trial, km_batch *rows, GError **error) {
+    for (km_entrant *each = trial->entrants; each < trial->entrants + trial->count; each++) {
+        each->build = row_with(agenda, &km_builds, each->build->id, rows, error);
+        if (!each->build)
+            return false;
+    }
+    return true;
+}
+
 GPtrArray *km_agenda_trials(km_agenda *agenda, size_t kernel, km_batch *rows, GError **error) {
     g_autoptr(GPtrArray) trials = g_ptr_array_new_with_free_func((GDestroyNotify)km_trial_free);
     const guint *range = &g_array_index(agenda->starts, guint, kernel);
@@ -361,7 +421,8 @@ GPtrArray *km_agenda_trials(km_agenda *agenda, size_t kernel, km_batch *rows, GE
                                                   : g_steal_pointer(&launch));
         enter_choices(agenda, trial, pending->variant);
         g_ptr_array_add(trials, trial);
-        if (trial->launch->is_loop && !fetch_loop_code(agenda, trial, rows, error))
+        if ((trial->launch->is_loop && !fetch_loop_code(agenda, trial, rows, error)) ||
+            (trial->launch->command && !fetch_variants(agenda, trial, rows, error)))
             return NULL;
     }
     return g_steal_pointer(&trials);

@@ -20,7 +20,8 @@ typedef struct {
 typedef struct {
     GPtrArray *trials; /* of km_trial */
     size_t seat_count;
-    km_seat *seats; /* one for each device */
+    km_seat *seats;          /* one for each device */
+    GHashTable *executables; /* of a whole program: from its builds' ids to km_executable */
 } km_assignment;
 
 km_crew *km_crew_new(const km_host *host, const GPtrArray *devices);
@@ -39,6 +40,14 @@ void km_assignment_free(km_assignment *assignment);
  * trial is prepared, and past `deadline` none; both are on km_now's clock. */
 void km_crew_compile(km_crew *crew, GPtrArray *assignments, const km_label_options *options,
                      double share_end, double deadline);
+
+/* Gives each entrant of a whole program's trial its executable, and builds the missing ones side by
+ * side. It fails if the deadline came first, or a worker cannot be kept alive. */
+bool km_crew_build(km_crew *crew, km_assignment *assignment, km_trial *trial, double timeout_s,
+                   double deadline, GError **error);
+
+/* A device's first worker. */
+km_worker *km_crew_worker(const km_crew *crew, size_t device);
 
 /* Calls `job` for each number below `count`, side by side. There may be one for each worker. */
 void km_crew_parallel(km_crew *crew, size_t count, void (*job)(size_t index, void *data),

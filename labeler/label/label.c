@@ -17,6 +17,8 @@ enum { KERNELS_PER_LANE = 6, MOST_REPEATS = 2 };
 /* Long enough for the system's count of idle time to mean something. */
 #define WINDOW_S 0.3
 #define CASE_ALLOWANCE_S 1.0
+/* A whole program's runs are long, and all its variants share one race. */
+#define PROGRAM_ALLOWANCE_S 100.0
 
 typedef struct {
     const km_label_options *options;
@@ -118,12 +120,14 @@ static bool measure_kernel(session *run, km_assignment *assignment, double share
     const GPtrArray *trials = assignment->trials;
     for (guint i = 0; i < trials->len && km_now() < (i ? share_end : run->deadline); i++) {
         double share_s = (share_end - km_now()) / (trials->len - i);
+        km_trial *trial = trials->pdata[i];
+        double most_s = trial->launch->command ? PROGRAM_ALLOWANCE_S : CASE_ALLOWANCE_S;
         km_race race = {.crew = run->crew,
                         .meters = run->meters,
                         .options = run->options,
                         .assignment = assignment,
-                        .trial = trials->pdata[i],
-                        .allowance_s = CLAMP(share_s, CASE_ALLOWANCE_S / 20, CASE_ALLOWANCE_S),
+                        .trial = trial,
+                        .allowance_s = CLAMP(share_s, CASE_ALLOWANCE_S / 20, most_s),
                         .deadline = run->deadline};
         bool finished;
         if (!run_race(run, race, &finished, error))
@@ -250,23 +254,29 @@ km_plan_options km_label_planning(const km_label_options *options) {
                              .progress = options->progress};
 }
 
-static bool note_loop(const void *row, void *found, GError **error G_GNUC_UNUSED) {
+static bool note_kind(const void *row, void *has, GError **error G_GNUC_UNUSED) {
     const km_kernel *kernel = row;
-    *(bool *)found |= kernel->kind == KM_KIND_OPENMP && kernel->outcome == KM_OK;
+    ((bool *)has)[kernel->kind] |=
+        kernel->outcome == KM_OK && (kernel->kind != KM_KIND_PROGRAM || kernel->files.size);
     return true;
 }
 
-/* The OpenMP host takes part only where the dataset has something for it. */
-static GPtrArray *select_devices(const km_host *host, km_dataset *dataset,
-                                 const km_label_options *options, GError **error) {
-    bool has_loops = false;
-    if (!km_dataset_scan(dataset, &km_kernels, "kind outcome", note_loop, &has_loops, error))
+/* Whole programs need no driver, and their device is there only for a dataset that has some. */
+static km_host *find_host(const bool *has, const km_label_options *options, GError **error) {
+    bool only_programs = has[KM_KIND_PROGRAM] && !has[KM_KIND_OPENCL] && !has[KM_KIND_OPENMP];
+    g_autoptr(km_host) host = only_programs
+                                  ? km_host_new(options->unconfined, error)
+                                  : km_host_discover(options->unconfined, options->progress, error);
+    if (!host || (only_programs && !km_host_add_programs(host, error)))
         return NULL;
-    if (has_loops && !km_host_planning_device(host, KM_KIND_OPENMP))
+    g_autoptr(GError) why = NULL;
+    if (has[KM_KIND_PROGRAM] && !only_programs && !km_host_add_programs(host, &why))
+        km_progress_note(options->progress, "%s", why->message);
+    if (has[KM_KIND_OPENMP] && !km_host_planning_device(host, KM_KIND_OPENMP))
         km_progress_note(options->progress,
                          "OpenMP's threads cannot be timed here, since " KM_OPENMP_LIBRARY
                          " did not load");
-    return km_host_select(host, options->devices, has_loops, error);
+    return g_steal_pointer(&host);
 }
 
 bool km_label_dataset(const char *path, const km_label_options *options, km_label_summary *summary,
@@ -278,9 +288,13 @@ bool km_label_dataset(const char *path, const km_label_options *options, km_labe
         return false;
     /* A wrong file or device should be told before any time goes into planning. */
     g_autoptr(km_dataset) present = km_dataset_open(path, error);
-    g_autoptr(km_host) host =
-        present ? km_host_discover(options->unconfined, options->progress, error) : NULL;
-    g_autoptr(GPtrArray) devices = host ? select_devices(host, present, options, error) : NULL;
+    bool has[KM_KIND_PROGRAM + 1] = {false};
+    g_autoptr(km_host) host = present && km_dataset_scan(present, &km_kernels, "kind outcome files",
+                                                         note_kind, has, error)
+                                  ? find_host(has, options, error)
+                                  : NULL;
+    g_autoptr(GPtrArray) devices =
+        host ? km_host_select(host, options->devices, has[KM_KIND_OPENMP], error) : NULL;
     g_clear_pointer(&present, km_dataset_close);
     double planning_began = km_now();
     km_plan_options planning = km_label_planning(options);

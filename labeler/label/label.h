@@ -17,6 +17,7 @@ typedef struct {
     const char *threads, *schedules; /* for OpenMP loops, as km_teams_parse takes them */
     double budget_s;                 /* 0: none */
     double timeout_s, compile_timeout_s;
+    unsigned visits;        /* for every choice; 0: as many as it takes to decide */
     unsigned shard, shards; /* from 1; no shards: everything, and the parts are folded at the end */
     km_energy_scope energy;
     bool again;      /* measure what is already measured, too */

@@ -1,6 +1,7 @@
 #include "labeler/label/race.h"
 
 #include "base/system.h"
+#include "formats/behaviour.h"
 #include "formats/output.h"
 
 enum { LEADER_VISITS = 3, BLIND_VISITS = 9, MOST_GROUP_VISITS = 5, MOST_DEVICE_VISITS = 21 };
@@ -28,33 +29,38 @@ typedef struct {
     size_t device;
     km_prepared prepared;
     km_outcome loaded;
+    const km_executable *executable; /* that was loaded, if it is a whole program */
 } lane;
 
 typedef km_outcome (*step)(lane *on, km_entrant *entrant, void *data);
 
-static km_outcome load(lane *on) {
+static km_outcome load(lane *on, const km_entrant *entrant) {
     const km_race *race = on->race;
     const km_seat *seat = &race->assignment->seats[on->device];
-    on->loaded = km_trial_load(race->trial, seat->device, seat->worker, race->blobs,
+    on->executable = entrant->executable;
+    on->loaded = km_trial_load(race->trial, entrant, seat->device, seat->worker, race->blobs,
                                clipped(race, race->options->compile_timeout_s), &on->prepared);
     km_worker_expect(seat->worker, race->trial->input->reference);
     return on->loaded;
 }
 
 /* A crash or a failed build can come from something else on the machine, so it has to happen twice.
- */
+ * A whole program's own crash counts at once, for it may be one that races. */
 static km_outcome attempt(lane *on, km_entrant *entrant, step action, void *data) {
     km_worker *worker = seat_of(on->race, entrant)->worker;
     km_outcome outcome = KM_UNKNOWN, before = KM_UNKNOWN;
     km_worker_set_team(worker, entrant->team);
     for (int tries = 0; tries < MOST_TRIES; tries++, before = outcome) {
-        outcome = on->loaded == KM_OK && km_worker_running(worker) ? KM_OK : load(on);
+        bool ready = on->loaded == KM_OK && on->executable == entrant->executable &&
+                     km_worker_running(worker);
+        outcome = ready ? KM_OK : load(on, entrant);
         if (outcome == KM_OK)
             outcome = action(on, entrant, data);
         if (outcome != KM_OK && km_now() >= on->race->deadline)
             return KM_UNKNOWN;
-        bool doubtful =
-            outcome == KM_CRASHED || outcome == KM_DRIVER_ERROR || outcome == KM_BUILD_FAILED;
+        bool crashed_alone = entrant->executable && km_worker_running(worker);
+        bool doubtful = (outcome == KM_CRASHED && !crashed_alone) || outcome == KM_DRIVER_ERROR ||
+                        outcome == KM_BUILD_FAILED;
         if (outcome != KM_UNKNOWN && (!doubtful || outcome == before))
             break;
     }
@@ -99,6 +105,9 @@ static void rule_out(const km_race *race, km_entrant *entrant) {
     uint32_t most_threads = race->trial->launch->most_threads;
     if (km_id_same(seat->refused, km_trial_build(race->trial, seat->device)->id))
         km_trial_fail(race->trial, entrant, seat->outcome, seat->reason);
+    else if (entrant->executable && entrant->executable->outcome != KM_OK)
+        km_trial_fail(race->trial, entrant, entrant->executable->outcome,
+                      entrant->executable->reason);
     else if (obstacle)
         km_trial_fail(race->trial, entrant, KM_TOO_LARGE, obstacle);
     else if (most_threads && (uint32_t)entrant->team.threads > most_threads)
@@ -113,7 +122,7 @@ static void load_if_needed(size_t device, void *data) {
     const km_trial *trial = on->race->trial;
     for (size_t i = 0; i < trial->count; i++)
         if (trial->entrants[i].device == device && trial->entrants[i].row.outcome == KM_UNKNOWN) {
-            load(on);
+            load(on, &trial->entrants[i]);
             return;
         }
 }
@@ -121,9 +130,9 @@ static void load_if_needed(size_t device, void *data) {
 static km_outcome check_step(lane *on, km_entrant *entrant, void *checked) {
     const km_label_options *options = on->race->options;
     /* A driver may compile at the first launch. */
+    double compile_s = entrant->executable ? 0 : options->compile_timeout_s;
     return km_worker_check(seat_of(on->race, entrant)->worker, entrant->work_group,
-                           clipped(on->race, options->timeout_s + options->compile_timeout_s),
-                           checked);
+                           clipped(on->race, options->timeout_s + compile_s), checked);
 }
 
 static void accept(const lane *on, km_entrant *entrant, const km_checked *checked) {
@@ -132,13 +141,25 @@ static void accept(const lane *on, km_entrant *entrant, const km_checked *checke
     entrant->row.outcome = KM_OK;
     entrant->row.compile_s = on->prepared.compile_s;
     entrant->row.transfer_bytes = shared ? 0 : (int64_t)km_launch_transfer(launch);
-    entrant->row.memory_bytes = (int64_t)km_launch_payload(launch) * (shared ? 1 : 2);
+    if (!entrant->executable)
+        entrant->row.memory_bytes = (int64_t)km_launch_payload(launch) * (shared ? 1 : 2);
     /* A long launch is too dear to waste, if the device's clock shows that it held nothing else. */
     const km_sample *sample = &checked->sample;
     double parts_s = sample->upload_s + sample->kernel_s + sample->download_s;
     entrant->guess_s = fmin(parts_s, sample->time_s);
-    if (parts_s >= LONG_LAUNCH_S && sample->time_s <= 1.05 * parts_s)
+    if (entrant->executable || (parts_s >= LONG_LAUNCH_S && sample->time_s <= 1.05 * parts_s))
         km_entrant_add_visit(entrant, sample, 1);
+}
+
+/* NULL if the output is right. */
+static char *fault_of(const km_trial *trial, km_bytes output) {
+    if (trial->launch->command)
+        return km_behaviour_difference(output, trial->input->reference);
+    double gap = km_output_error(output, trial->input->reference);
+    return gap <= trial->input->tolerance
+               ? NULL
+               : g_strdup_printf("the output differs from the reference (relative error %.1g)",
+                                 gap);
 }
 
 static bool check(lane *on, km_entrant *entrant, GError **error) {
@@ -147,7 +168,7 @@ static bool check(lane *on, km_entrant *entrant, GError **error) {
     km_checked checked = {0};
     km_outcome outcome = attempt(on, entrant, check_step, &checked);
     g_autoptr(GBytes) output = checked.output;
-    if (outcome == KM_BUILD_FAILED) {
+    if (outcome == KM_BUILD_FAILED && !entrant->executable) {
         seat->refused = km_trial_build(race->trial, seat->device)->id;
         seat->outcome = outcome;
         g_free(seat->reason);
@@ -155,14 +176,11 @@ static bool check(lane *on, km_entrant *entrant, GError **error) {
     }
     if (outcome != KM_OK)
         return settle(race, entrant, outcome, error);
-    double gap = km_output_error(km_bytes_view(output), race->trial->input->reference);
-    if (gap <= race->trial->input->tolerance) {
+    g_autofree char *fault = fault_of(race->trial, km_bytes_view(output));
+    if (fault)
+        km_trial_fail(race->trial, entrant, KM_WRONG_OUTPUT, fault);
+    else
         accept(on, entrant, &checked);
-    } else {
-        g_autofree char *reason =
-            g_strdup_printf("the output differs from the reference (relative error %.1g)", gap);
-        km_trial_fail(race->trial, entrant, KM_WRONG_OUTPUT, reason);
-    }
     return true;
 }
 
@@ -172,6 +190,9 @@ static km_outcome sample_step(lane *on, km_entrant *entrant, void *visit) {
 }
 
 static bool visit(lane *on, km_entrant *entrant, GError **error) {
+    /* A whole program's output comes with every run, so every run is checked. */
+    if (entrant->executable)
+        return check(on, entrant, error);
     km_visit taken = {.warm_up_s = entrant->guess_s < LONG_LAUNCH_S ? SHORT_VISIT_S : 0,
                       .count = (size_t)CLAMP(SHORT_VISIT_S / entrant->guess_s, 1, 5)};
     km_outcome outcome = attempt(on, entrant, sample_step, &taken);
@@ -192,6 +213,8 @@ bool km_race_wants(const km_trial *trial, const km_entrant *entrant, double spen
     guint visits = entrant->times->len;
     if (entrant->row.outcome != KM_OK || visits == 0)
         return entrant->row.outcome == KM_OK;
+    if (trial->visits)
+        return visits < trial->visits;
     const km_entrant *leader = km_trial_leader(trial, entrant->device);
     /* Work-group sizes often tie for good, so their contests get a part of the time only. */
     bool groups_open = visits < MOST_GROUP_VISITS && spent < 0.3;
@@ -258,6 +281,24 @@ static bool measure_energy(const km_race *race, lane *lanes, GError **error) {
     return true;
 }
 
+/* Builds a whole program's variants, and pairs those whose machine code is the same. */
+static bool build_programs(const km_race *race, GError **error) {
+    km_trial *trial = race->trial;
+    if (!km_crew_build(race->crew, race->assignment, trial, race->options->compile_timeout_s,
+                       race->deadline, error))
+        return false;
+    g_autoptr(GHashTable) firsts = g_hash_table_new_full(km_id_hash, km_id_equal, g_free, NULL);
+    for (km_entrant *each = trial->entrants; each < trial->entrants + trial->count; each++) {
+        if (each->twin || each->executable->outcome != KM_OK)
+            continue;
+        km_id run = km_entrant_run(each);
+        each->twin = g_hash_table_lookup(firsts, &run);
+        if (!each->twin)
+            g_hash_table_insert(firsts, g_memdup2(&run, sizeof run), each);
+    }
+    return true;
+}
+
 bool km_race_run(const km_race *race, GError **error) {
     km_trial *trial = race->trial;
     size_t device_count = race->assignment->seat_count;
@@ -265,13 +306,19 @@ bool km_race_run(const km_race *race, GError **error) {
     for (size_t i = 0; i < device_count; i++)
         lanes[i] = (lane){.race = race, .device = i};
     km_trial_reset(trial);
+    if (trial->launch->command && !build_programs(race, error))
+        return false;
     for (size_t i = 0; i < trial->count; i++)
         rule_out(race, &trial->entrants[i]);
     km_crew_parallel(race->crew, device_count, load_if_needed, lanes);
     for (km_entrant *each = trial->entrants; each < trial->entrants + trial->count; each++) {
         rule_out(race, each);
-        if (each->row.outcome == KM_UNKNOWN && !check(&lanes[each->device], each, error))
+        if (each->row.outcome == KM_UNKNOWN && !each->twin &&
+            !check(&lanes[each->device], each, error))
             return false;
     }
-    return run_rounds(race, lanes, error) && (!race->meters || measure_energy(race, lanes, error));
+    bool ran =
+        run_rounds(race, lanes, error) && (!race->meters || measure_energy(race, lanes, error));
+    km_trial_share(trial);
+    return ran;
 }

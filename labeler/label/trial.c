@@ -1,5 +1,8 @@
 #include "labeler/label/trial.h"
 
+#include "formats/output.h"
+#include "formats/program.h"
+#include "formats/variant.h"
 #include "labeler/label/interval.h"
 
 km_trial *km_trial_new(const km_kernel *kernel, const km_build *build, const km_case *input,
@@ -49,6 +52,16 @@ km_choice km_team_choice(const km_local_device *device, km_team team) {
     return choice;
 }
 
+km_choice km_program_choice(const km_local_device *device, const km_build *build, int threads) {
+    km_choice choice;
+    km_row_clear(&km_choices, &choice);
+    choice.device = device->row->id;
+    choice.build = *build->recipe ? build->id : (km_id){0};
+    choice.threads = threads;
+    choice.id = km_choice_id(&choice);
+    return choice;
+}
+
 static bool runs_translation(const km_trial *trial, const km_local_device *device) {
     return trial->translation && !km_device_is_openmp(device);
 }
@@ -57,10 +70,24 @@ const km_build *km_trial_build(const km_trial *trial, const km_local_device *dev
     return runs_translation(trial, device) ? trial->translation : trial->build;
 }
 
-km_outcome km_trial_load(const km_trial *trial, const km_local_device *device, km_worker *worker,
-                         const km_batch *blobs, double timeout_s, km_prepared *prepared) {
-    km_outcome outcome = km_worker_prepare(worker, trial->kernel, km_trial_build(trial, device),
+static km_outcome load_executable(const km_executable *executable, km_worker *worker,
+                                  double timeout_s, km_prepared *prepared) {
+    km_build linked = {.recipe = KM_NATIVE_RECIPE " executable",
+                       .options = "",
+                       .binary = km_bytes_view(executable->binary)};
+    km_outcome outcome = km_worker_prepare(worker, &(km_kernel){.entry = "", .source = ""}, &linked,
                                            timeout_s, prepared);
+    prepared->compile_s = executable->compile_s;
+    return outcome;
+}
+
+km_outcome km_trial_load(const km_trial *trial, const km_entrant *entrant,
+                         const km_local_device *device, km_worker *worker, const km_batch *blobs,
+                         double timeout_s, km_prepared *prepared) {
+    km_outcome outcome =
+        entrant->executable ? load_executable(entrant->executable, worker, timeout_s, prepared)
+                            : km_worker_prepare(worker, trial->kernel,
+                                                km_trial_build(trial, device), timeout_s, prepared);
     const km_launch *launch = runs_translation(trial, device) ? trial->translated : trial->launch;
     return outcome == KM_OK ? km_worker_fill(worker, launch, blobs, KM_MEMORY_PLAIN) : outcome;
 }
@@ -117,6 +144,28 @@ void km_entrant_add_visit(km_entrant *entrant, const km_sample *samples, size_t 
     g_array_append_val(entrant->kernel_times, kernel_s);
     entrant->cost = cost_of(entrant->times);
     entrant->row.time_s = entrant->guess_s = entrant->cost.value;
+}
+
+km_id km_entrant_run(const km_entrant *entrant) {
+    g_autofree char *threads = g_strdup_printf("%d", entrant->team.threads);
+    bool is_control = g_strcmp0(entrant->build->recipe, KM_CONTROL_RECIPE) == 0;
+    return km_id_of(km_hex(entrant->executable->code).text, threads, is_control ? "apart" : "",
+                    NULL);
+}
+
+void km_trial_share(km_trial *trial) {
+    for (km_entrant *each = trial->entrants; each < trial->entrants + trial->count; each++) {
+        const km_entrant *twin = each->twin;
+        if (!twin)
+            continue;
+        forget(each);
+        each->row = twin->row;
+        each->row.compile_s = each->executable->compile_s;
+        each->cost = twin->cost;
+        g_array_append_vals(each->samples, twin->samples->data, twin->samples->len);
+        g_array_append_vals(each->times, twin->times->data, twin->times->len);
+        g_array_append_vals(each->kernel_times, twin->kernel_times->data, twin->kernel_times->len);
+    }
 }
 
 km_entrant *km_trial_leader(const km_trial *trial, size_t device) {
@@ -183,6 +232,7 @@ static void store_entrant(const km_trial *trial, const km_entrant *entrant, doub
 }
 
 void km_trial_store(const km_trial *trial, double stretch, km_writer *writer) {
-    for (size_t i = 0; i < trial->count; i++)
-        store_entrant(trial, &trial->entrants[i], stretch, writer);
+    for (const km_entrant *each = trial->entrants; each < trial->entrants + trial->count; each++)
+        if (each->row.outcome == KM_OK ? each->times->len > 0 : each->row.outcome != KM_UNKNOWN)
+            store_entrant(trial, each, stretch, writer);
 }

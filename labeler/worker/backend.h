@@ -12,8 +12,10 @@
 
 typedef struct {
     const char *entry, *source, *options;
-    bool cache;     /* keep the binary in the scratch folder, as the driver does not */
-    GBytes *binary; /* native code for the source, or NULL */
+    bool cache;         /* keep the binary in the scratch folder, as the driver does not */
+    GBytes *binary;     /* native code for the source, or NULL */
+    const char *recipe; /* this and the next are for whole programs */
+    GBytes *files;
 } km_code;
 
 /* Where an allocation's first contents come from. */
@@ -39,9 +41,13 @@ typedef struct {
     /* Before and after the launches of one request; both may be NULL. */
     void (*gather)(km_team team);
     void (*dismiss)(void);
+    /* For code that runs in a process of its own; else NULL. The first says when to stop such a
+     * process, and the second takes the place of `read`. */
+    void (*limit)(double seconds);
+    GBytes *(*behaviour)(void);
 } km_backend;
 
-extern const km_backend km_opencl_backend, km_openmp_backend;
+extern const km_backend km_opencl_backend, km_openmp_backend, km_program_backend;
 
 /* Writes the first `size` bytes. The time it takes is not the driver's. */
 void km_contents_write(const km_contents *contents, size_t size, void *into);

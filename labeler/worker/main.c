@@ -13,7 +13,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-static const km_backend *const backends[] = {&km_opencl_backend, &km_openmp_backend};
+static const km_backend *const backends[] = {&km_opencl_backend, &km_openmp_backend,
+                                             &km_program_backend};
 
 static struct {
     const km_backend *backend;
@@ -63,11 +64,15 @@ static bool do_release(const json_t *request G_GNUC_UNUSED, json_t *reply G_GNUC
 
 static bool do_prepare(const json_t *request, json_t *reply, GError **error) {
     g_autoptr(GBytes) binary = km_json_get_bytes(request, "binary");
+    g_autoptr(GBytes) files = km_json_get_bytes(request, "files");
+    g_autoptr(GBytes) source = km_json_get_bytes(request, "source");
     km_code code = {.entry = km_json_get_text(request, "entry"),
-                    .source = km_json_get_text(request, "source"),
+                    .source = g_bytes_get_size(source) ? km_bytes_view(source).data : "",
                     .options = km_json_get_text(request, "options"),
                     .cache = json_is_true(json_object_get(request, "cache")),
-                    .binary = g_bytes_get_size(binary) ? binary : NULL};
+                    .binary = g_bytes_get_size(binary) ? binary : NULL,
+                    .recipe = km_json_get_text(request, "recipe"),
+                    .files = files};
     km_prepared prepared = {0};
     release_launch();
     if (!state.backend->prepare(&code, &prepared, error))
@@ -134,9 +139,10 @@ static bool do_check(const json_t *request, json_t *reply, GError **error) {
     }
     if (!state.digest)
         state.digest = km_json_get_bytes(request, "expected");
-    if (!state.backend->read(digest_output, NULL, error))
+    g_autoptr(GBytes) behaviour = state.backend->behaviour ? state.backend->behaviour() : NULL;
+    if (!behaviour && !state.backend->read(digest_output, NULL, error))
         return false;
-    km_bytes digest = km_bytes_view(state.digest);
+    km_bytes digest = km_bytes_view(behaviour ? behaviour : state.digest);
     json_object_set_new(reply, "output", km_json_bytes(digest.data, digest.size));
     return true;
 }
@@ -199,11 +205,13 @@ static bool answer(GBytes *message) {
     state.own_s = 0;
     double began = km_now();
     bool gathered = gather(request);
+    if (state.backend->limit)
+        state.backend->limit(km_json_get_real(request, "limit_s"));
     for (size_t i = 0; i < G_N_ELEMENTS(operations); i++)
         if (strcmp(operations[i].name, km_json_get_text(request, "do")) == 0 &&
             operations[i].run(request, reply, &error))
             outcome = KM_OK;
-    if (gathered)
+    if (gathered && state.backend->dismiss)
         state.backend->dismiss();
     if (error) {
         outcome = error->domain == KM_OUTCOME_ERROR ? (km_outcome)error->code : KM_UNKNOWN;

@@ -1,0 +1,158 @@
+#include "formats/program.h"
+
+#include "base/words.h"
+#include "formats/variant.h"
+
+#include <string.h>
+
+#define OPTIONS_MARK " -- "
+
+/* Old C and C++ are let through. None of these changes the code that is made. */
+#define LENIENCY                                                                                   \
+    "-w -Wno-implicit-int -Wno-implicit-function-declaration -Wno-int-conversion "                 \
+    "-Wno-incompatible-pointer-types -Wno-return-mismatch -Wno-register -fno-crash-diagnostics"
+
+km_program *km_program_new(const km_kernel *kernel, const km_build *build) {
+    km_program *program = g_new(km_program, 1);
+    program->rows = km_batch_new();
+    program->kernel = km_batch_add(program->rows, &km_kernels, kernel);
+    program->build = km_batch_add(program->rows, &km_builds, build);
+    return program;
+}
+
+void km_program_free(km_program *program) {
+    if (!program)
+        return;
+    km_batch_free(program->rows);
+    g_free(program);
+}
+
+static const km_build *add_build(km_program *program, km_build build) {
+    build.kernel = program->kernel->id;
+    build.id = km_build_id(&build);
+    return km_batch_add(program->rows, &km_builds, &build);
+}
+
+const km_build *km_program_variant(km_program *program, const char *recipe, const char *source,
+                                   km_bytes object) {
+    return add_build(program, (km_build){.recipe = recipe,
+                                         .options = program->build->options,
+                                         .source = source,
+                                         .binary = object});
+}
+
+const km_build *km_program_with_options(km_program *program, const km_build *build,
+                                        const char *options) {
+    g_autofree char *all = g_strjoin(" ", build->options, options, NULL);
+    km_build other = *build;
+    other.options = g_strstrip(all);
+    return add_build(program, other);
+}
+
+void km_program_files_add(GByteArray *files, const char *name, const char *text) {
+    g_byte_array_append(files, (const guint8 *)name, (guint)strlen(name) + 1);
+    g_byte_array_append(files, (const guint8 *)text, (guint)strlen(text) + 1);
+}
+
+const char *km_program_main_file(const km_kernel *kernel) {
+    const char *files = kernel->files.data;
+    return kernel->files.size && !files[kernel->files.size - 1] ? files : NULL;
+}
+
+static bool is_inner_path(const char *name) {
+    g_autofree char *framed = g_strconcat("/", name, "/", NULL);
+    return !strstr(framed, "//") && !strstr(framed, "/../");
+}
+
+bool km_write_inner_file(const char *folder, const char *name, km_bytes contents, GError **error) {
+    if (!is_inner_path(name))
+        return km_fail(error, "the file name '%s' leads out of the program's folder", name);
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_mkdir_with_parents(parent, 0700);
+    return g_file_set_contents_full(path, contents.size ? contents.data : "", (gssize)contents.size,
+                                    G_FILE_SET_CONTENTS_NONE, 0600, error);
+}
+
+bool km_is_cxx_source(const char *path) {
+    static const char *const endings[] = {".cc", ".cpp", ".cxx", ".c++", ".C", NULL};
+    const char *ending = strrchr(path, '.');
+    return ending && g_strv_contains(endings, ending);
+}
+
+bool km_is_source(const char *path) {
+    return g_str_has_suffix(path, ".c") || km_is_cxx_source(path);
+}
+
+bool km_program_unpack(const km_kernel *kernel, const km_build *build, const char *folder,
+                       GError **error) {
+    const char *first = km_program_main_file(kernel);
+    if (!first)
+        return km_fail(error, "the kernel is no whole program");
+    for (const char *name = first, *end = first + kernel->files.size; name < end;) {
+        const char *stored = name + strlen(name) + 1;
+        if (stored == end)
+            return km_fail(error, "the program's file %s has no text", name);
+        const char *text = name == first ? km_build_source(build, kernel) : stored;
+        if (!km_write_inner_file(folder, name, (km_bytes){text, strlen(text)}, error))
+            return false;
+        name = stored + strlen(stored) + 1;
+    }
+    return true;
+}
+
+static bool is_source_word(char **word, char **first) {
+    return **word != '-' && km_is_source(*word) &&
+           (word == first || strcmp(word[-1], "-include") != 0);
+}
+
+static bool is_for_linker(const char *word) {
+    return g_regex_match_simple("^(-[lL]|-Wl,|-static|[^-].*\\.(a|o|so[.0-9]*)$)", word,
+                                G_REGEX_RAW, 0);
+}
+
+GStrv km_program_arguments(const km_build *build, bool linking, GError **error) {
+    const char *own = build->recipe ? strstr(build->recipe, OPTIONS_MARK) : NULL;
+    g_autofree char *line = g_strjoin(" ", KM_PROGRAM_OPTIONS " " LENIENCY, build->options,
+                                      own ? own + strlen(OPTIONS_MARK) : NULL, NULL);
+    g_auto(GStrv) words = km_words_split(line, error);
+    if (!words)
+        return NULL;
+    g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
+    for (char **word = words; *word; word++)
+        if (!is_source_word(word, words) && (linking || !is_for_linker(*word)))
+            g_strv_builder_add(kept, *word);
+    return g_strv_builder_end(kept);
+}
+
+GStrv km_program_sources(const km_kernel *kernel, const km_build *build) {
+    g_autoptr(GStrvBuilder) sources = g_strv_builder_new();
+    const char *first = km_program_main_file(kernel);
+    if (first) {
+        g_autofree char *no_option = g_strconcat(strchr("-@", *first) ? "./" : "", first, NULL);
+        g_strv_builder_add(sources, no_option);
+    }
+    g_auto(GStrv) words = km_words_split(build->options, NULL);
+    for (char **word = words; word && *word; word++)
+        if (is_source_word(word, words))
+            g_strv_builder_add(sources, *word);
+    return g_strv_builder_end(sources);
+}
+
+bool km_program_uses_threads(const km_build *build) {
+    g_auto(GStrv) words = km_program_arguments(build, true, NULL);
+    for (char **word = words; word && *word; word++)
+        if (strcmp(*word, "-fopenmp") == 0 || g_str_has_prefix(*word, "-fopenmp=") ||
+            strcmp(*word, "-lgomp") == 0 || strcmp(*word, "-lomp") == 0)
+            return true;
+    return false;
+}
+
+bool km_device_runs_programs(const km_device *device) {
+    return device->driver && g_str_has_prefix(device->driver, KM_PROGRAM_DRIVER " ");
+}
+
+char *km_recipe_name(const char *recipe) {
+    const char *mark = strstr(recipe, OPTIONS_MARK);
+    return mark ? g_strndup(recipe, (size_t)(mark - recipe)) : g_strdup(recipe);
+}
