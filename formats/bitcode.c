@@ -53,9 +53,11 @@ static GBytes *run_clang(const char *folder, char **arguments, const char **more
         km_fail_errno(error, "cannot hand the code to Clang");
         return NULL;
     }
+    /* As when programs are built: __DATE__ and __TIME__ would make every start another. */
+    g_auto(GStrv) environment = g_environ_setenv(g_get_environ(), "SOURCE_DATE_EPOCH", "0", true);
     GPid pid;
-    if (!g_spawn_async_with_fds(folder, command, NULL, G_SPAWN_DO_NOT_REAP_CHILD, limit_clang, NULL,
-                                &pid, in, out, log, error))
+    if (!g_spawn_async_with_fds(folder, command, environment, G_SPAWN_DO_NOT_REAP_CHILD,
+                                limit_clang, NULL, &pid, in, out, log, error))
         return NULL;
     /* A program that ignores SIGCHLD gets no status, so the output must be there too. */
     int status = 0;

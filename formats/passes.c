@@ -5,11 +5,12 @@
 #include <string.h>
 
 /* Passes that change meaning (lower-invoke, lower-atomic), instrument, print or read files are left
- * out. Those in the second list accept parameters. */
+ * out, and so are the experimental newgvn and attributor: a search for small code seeks out the
+ * places where they go wrong. Those in the second list accept parameters. */
 /* clang-format off */
 #define PLAIN_PASSES \
     "adce", "aggressive-instcombine", "alignment-from-assumptions", "always-inline", \
-    "argpromotion", "attributor", "attributor-light", "bdce", "break-crit-edges", \
+    "argpromotion", "attributor-light", "bdce", "break-crit-edges", \
     "called-value-propagation", "callsite-splitting", "consthoist", "constmerge", \
     "constraint-elimination", "correlated-propagation", "dce", "deadargelim", \
     "dfa-jump-threading", "div-rem-pairs", "dse", "elim-avail-extern", "flatten-cfg", "float2int", \
@@ -21,7 +22,7 @@
     "loop-sink", "loop-unroll-and-jam", "loop-unroll-full", "loop-vectorize", "loop-versioning", \
     "loop-versioning-licm", "lower-constant-intrinsics", "lower-expect", "lower-switch", \
     "mem2reg", "memcpyopt", "mergefunc", "mergeicmps", "mergereturn", "nary-reassociate", \
-    "newgvn", "partial-inliner", "partially-inline-libcalls", "reassociate", "reg2mem", \
+    "partial-inliner", "partially-inline-libcalls", "reassociate", "reg2mem", \
     "rpo-function-attrs", "scalarizer", "sccp", "separate-const-offset-from-gep", "sink", \
     "slp-vectorizer", "slsr", "speculative-execution", "strip-dead-prototypes", "tailcallelim", \
     "vector-combine"
@@ -42,6 +43,7 @@ static const char *const with_parameters[] = {
     "gvn<no-pre>",
     "gvn<no-pre;no-load-pre>",
     "gvn<split-backedge-load-pre>",
+    "indvars@indvars-widen-indvars=0@disable-lftr=1",
     "inline@inline-threshold=-15",
     "inline@inline-threshold=0",
     "inline@inline-threshold=25",
@@ -49,6 +51,7 @@ static const char *const with_parameters[] = {
     "inline@inline-threshold=1000",
     "instcombine<max-iterations=4>",
     "ipsccp<no-func-spec>",
+    "iroutliner@ir-outlining-no-cost=1",
     "jump-threading@jump-threading-threshold=0",
     "jump-threading@jump-threading-threshold=2",
     "jump-threading@jump-threading-threshold=20",
@@ -77,7 +80,8 @@ static const char *const with_parameters[] = {
     "@two-entry-phi-node-folding-threshold=30",
     "slp-vectorizer@slp-threshold=-4",
     "slp-vectorizer@slp-threshold=-20",
-    "slp-vectorizer@slp-threshold=4",
+    "slp-vectorizer@slp-threshold=-2@slp-min-reg-size=16@slp-min-tree-size=1",
+    "slp-vectorizer@slp-threshold=-8@slp-min-reg-size=16",
     "sroa<preserve-cfg>",
     NULL};
 
@@ -87,17 +91,22 @@ static const char *const grain_names[] = {"slices", "passes", "parameters"};
 
 const km_knob km_knobs[] = {
     {"allow-unroll-and-jam", 0, 1},
+    {"disable-lftr", 0, 1},
     {"disable-licm-promotion", 0, 1},
     {"enable-dfa-jump-thread", 0, 1},
     {"enable-epilogue-vectorization", 0, 1},
     {"enable-gvn-hoist", 0, 1},
     {"enable-gvn-sink", 0, 1},
     {"enable-interleaved-mem-accesses", 0, 1},
+    {"enable-linkonceodr-ir-outlining", 0, 1},
+    {"enable-load-pre", 0, 1},
     {"enable-loop-distribute", 0, 1},
     {"enable-loop-flatten", 0, 1},
+    {"enable-loop-header-duplication", 0, 1},
     {"enable-loopinterchange", 0, 1},
-    {"enable-newgvn", 0, 1},
+    {"enable-noalias-to-md-conversion", 0, 1},
     {"enable-partial-inlining", 0, 1},
+    {"enable-pre", 0, 1},
     {"enable-unroll-and-jam", 0, 1},
     {"extra-vectorizer-passes", 0, 1},
     {"force-ordered-reductions", 0, 1},
@@ -107,12 +116,18 @@ const km_knob km_knobs[] = {
     {"force-vector-width", 1, 64},
     {"funcspec-for-literal-constant", 0, 1},
     {"funcspec-min-function-size", 0, 10000},
+    {"indvars-widen-indvars", 0, 1},
     {"inline-threshold", -10000, 100000},
+    {"instcombine-code-sinking", 0, 1},
+    {"ir-outlining-no-cost", 0, 1},
     {"jump-threading-threshold", 0, 1000},
     {"loop-interchange-threshold", -1000, 1000},
     {"phi-node-folding-threshold", 0, 1000},
     {"rotation-max-header-size", 0, 1000},
     {"runtime-memory-check-threshold", 0, 1000},
+    {"simplifycfg-merge-cond-stores-aggressively", 0, 1},
+    {"slp-min-reg-size", 8, 512},
+    {"slp-min-tree-size", 0, 100},
     {"slp-threshold", -10000, 10000},
     {"two-entry-phi-node-folding-threshold", 0, 1000},
     {"unroll-and-jam-count", 1, 64},
@@ -155,7 +170,7 @@ static char *spell_pass(const char *name, const char *parameters) {
     g_autofree char *pass =
         *parameters ? g_strdup_printf("%s<%s>", name, parameters) : g_strdup(name);
     /* These lean on what O3 has computed of globals by the time it runs them. */
-    if (km_word_in(name, "dse gvn newgvn loop-vectorize slp-vectorizer"))
+    if (km_word_in(name, "dse gvn loop-vectorize slp-vectorizer"))
         return g_strdup_printf("require<globals-aa>,function(%s)", pass);
     if (strcmp(name, "licm") == 0)
         return g_strdup_printf("require<globals-aa>,function(loop-mssa(%s))", pass);

@@ -18,6 +18,7 @@
     X(ABNORMAL_VALUES, "abnormal-values") /* computes on NaNs, infinities or denormals */          \
     X(TOO_LARGE, "too-large")             /* past a limit on memory, group size or work */         \
     X(WRONG_OUTPUT, "wrong-output")       /* differs from the reference */                         \
+    X(UNCHECKED, "unchecked")             /* only its size was taken; it was not run */            \
     X(TIMEOUT, "timeout")                                                                          \
     X(CRASHED, "crashed")                                                                          \
     X(DRIVER_ERROR, "driver-error")
@@ -129,7 +130,7 @@ typedef struct {
     double time_s, time_low_s, time_high_s;
     double kernel_time_s, kernel_time_low_s, kernel_time_high_s;
     double upload_s, download_s, compile_s;
-    int64_t transfer_bytes, memory_bytes;
+    int64_t transfer_bytes, memory_bytes, instructions, text_bytes;
     double energy_j, idle_power_w, peak_power_w, temperature_c;
     const char *energy_method, *energy_domains;
     km_reals time_samples, kernel_samples, upload_samples, download_samples;
