@@ -32,18 +32,18 @@ km_array *km_array_new(hid_t parent, const char *name, hid_t type, const km_exte
 
 static hid_t create_dataset(const km_array *array, bool complete) {
     km_extent chunk = array->extent, limit = array->extent;
+    /* h5repack cannot give a filter to an empty array unless it has chunks. */
+    complete = complete && array->held > 0;
     chunk.size[0] = complete ? array->held : array->chunk_items;
     limit.size[0] = complete ? array->held : H5S_UNLIMITED;
     g_auto(km_h5) creation = H5Pcreate(H5P_DATASET_CREATE);
     H5Pset_obj_track_times(creation, false);
-    if (chunk.size[0] > 0) {
-        H5T_class_t class = H5Tget_class(array->type);
-        H5Pset_chunk(creation, chunk.rank, chunk.size);
-        if ((class == H5T_INTEGER || class == H5T_FLOAT) && H5Tget_size(array->type) > 1)
-            H5Pset_shuffle(creation);
-        /* Measured numbers are mostly noise, on which more effort gains nothing. */
-        H5Pset_deflate(creation, class == H5T_FLOAT ? 1 : 4);
-    }
+    H5T_class_t class = H5Tget_class(array->type);
+    H5Pset_chunk(creation, chunk.rank, chunk.size);
+    if ((class == H5T_INTEGER || class == H5T_FLOAT) && H5Tget_size(array->type) > 1)
+        H5Pset_shuffle(creation);
+    /* Measured numbers are mostly noise, on which more effort gains nothing. */
+    H5Pset_deflate(creation, class == H5T_FLOAT ? 1 : 4);
     g_auto(km_h5) space = H5Screate_simple(chunk.rank, array->extent.size, limit.size);
     return H5Dcreate2(array->parent, array->name, array->type, space, H5P_DEFAULT, creation,
                       H5P_DEFAULT);

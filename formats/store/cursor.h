@@ -2,18 +2,8 @@
 #ifndef KM_FORMATS_STORE_CURSOR_H
 #define KM_FORMATS_STORE_CURSOR_H
 
+#include "formats/store/column.h"
 #include "formats/store/source.h"
-
-/* A column in a file: one dataset, or a group of `data` and `offsets`. */
-typedef struct {
-    hid_t data, offsets; /* `offsets` is negative unless the column is ragged */
-    km_extent extent;    /* of the data */
-} km_stored_column;
-
-/* False if the member is not a column with this many rows. It needs closing either way. */
-bool km_stored_column_open(km_stored_column *column, hid_t table, const char *name, uint64_t rows);
-void km_stored_column_close(km_stored_column *column);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(km_stored_column, km_stored_column_close)
 
 /* A set of a table's columns, with a bit for each. */
 typedef uint64_t km_columns;

@@ -109,10 +109,35 @@ static hid_t select_items(hid_t dataset, uint64_t first, uint64_t count, hid_t *
     return space;
 }
 
-bool km_h5_read(hid_t dataset, hid_t type, uint64_t first, uint64_t count, void *into) {
+bool km_h5_transfer(hid_t dataset, hid_t type, hid_t transfer, uint64_t first, uint64_t count,
+                    void *into) {
     g_auto(km_h5) memory = H5I_INVALID_HID;
     g_auto(km_h5) place = select_items(dataset, first, count, &memory);
-    return count == 0 || H5Dread(dataset, type, memory, place, H5P_DEFAULT, into) >= 0;
+    return count == 0 || H5Dread(dataset, type, memory, place, transfer, into) >= 0;
+}
+
+bool km_h5_read(hid_t dataset, hid_t type, uint64_t first, uint64_t count, void *into) {
+    return km_h5_transfer(dataset, type, H5P_DEFAULT, first, count, into);
+}
+
+GPtrArray *km_h5_read_strings(hid_t dataset, uint64_t first, uint64_t count) {
+    g_auto(km_h5) stored = H5Dget_type(dataset);
+    g_auto(km_h5) type = H5Tcopy(stored);
+    bool varies = H5Tis_variable_str(type) > 0;
+    if (!varies)
+        H5Tset_strpad(type, H5T_STR_NULLPAD);
+    size_t width = H5Tget_size(type);
+    g_autofree void *items = g_try_malloc0_n(count, width);
+    if (!items || !km_h5_read(dataset, type, first, count, items))
+        return NULL;
+    GPtrArray *strings = g_ptr_array_new_full((guint)count, g_free);
+    for (uint64_t i = 0; i < count; i++) {
+        char *item = varies ? ((char **)items)[i] : (char *)items + i * width;
+        g_ptr_array_add(strings, varies ? g_strdup(item ? item : "") : g_strndup(item, width));
+        if (varies)
+            H5free_memory(item);
+    }
+    return strings;
 }
 
 bool km_h5_write(hid_t dataset, hid_t type, uint64_t first, uint64_t count, const void *from) {

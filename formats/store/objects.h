@@ -35,6 +35,11 @@ typedef struct {
 km_extent km_h5_extent(hid_t dataset);
 size_t km_h5_item_bytes(hid_t type, const km_extent *extent);
 bool km_h5_read(hid_t dataset, hid_t type, uint64_t first, uint64_t count, void *into);
+/* The same, with properties for the transfer. */
+bool km_h5_transfer(hid_t dataset, hid_t type, hid_t transfer, uint64_t first, uint64_t count,
+                    void *into);
+/* Items of a list of strings, of fixed or variable length, without their padding; or NULL. */
+GPtrArray *km_h5_read_strings(hid_t dataset, uint64_t first, uint64_t count);
 bool km_h5_write(hid_t dataset, hid_t type, uint64_t first, uint64_t count, const void *from);
 
 /* The type of a column's stored numbers in memory. It needs no closing. */

@@ -89,6 +89,10 @@ static bool start_column_from(km_column_sink *sink, const km_column *column, hid
         (stored.offsets >= 0) != km_column_is_ragged(column) || stored.extent.rank != wanted.rank ||
         stored.extent.size[1] != wanted.size[1])
         return false;
+    /* Other types go through a cursor, which knows what they mean. */
+    g_auto(km_h5) type = H5Dget_type(stored.data);
+    if (H5Tequal(type, km_h5_number_type(column)) <= 0)
+        return false;
     km_array_start_from(sink->data, stored.data);
     if (sink->offsets)
         km_array_start_from(sink->offsets, stored.offsets);

@@ -1,6 +1,7 @@
 #include "formats/store/source.h"
 
 #include "formats/schema.h"
+#include "formats/store/column.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -87,13 +88,17 @@ static bool check_version(const km_source *source, hid_t file, GError **error) {
         return km_source_damaged(source, "", NULL, error);
     g_autofree char *format = km_h5_get_text(file, "format");
     if (g_strcmp0(format, KM_FORMAT_NAME) != 0)
-        return km_fail(error, "%s is an HDF5 file, but not a kernelmill dataset", source->path);
+        return km_fail(error,
+                       "%s is an HDF5 file, but not a kernelmill dataset: its root has no "
+                       "attribute format=" KM_FORMAT_NAME,
+                       source->path);
     g_auto(km_h5) attribute = H5Aopen(file, "format_version", H5P_DEFAULT);
     g_auto(km_h5) space = H5Aget_space(attribute);
     int version = 0;
     if (H5Sget_simple_extent_npoints(space) != 1 ||
         H5Aread(attribute, H5T_NATIVE_INT, &version) < 0 || version < 1)
-        return km_source_damaged(source, "format_version", NULL, error);
+        return km_source_refuse(source, "", NULL, "has no number as its attribute format_version",
+                                error);
     if (version > KM_FORMAT_VERSION)
         return km_fail(error,
                        "%s has format version %d, and this kernelmill reads up to version %d; "
@@ -108,11 +113,18 @@ bool km_source_count_rows(km_source *source, hid_t file, const km_table *table, 
     if (there == 0)
         return true;
     g_auto(km_h5) group = H5Gopen2(file, table->name, H5P_DEFAULT);
-    g_auto(km_h5) first = H5Dopen2(group, table->columns[0].name, H5P_DEFAULT);
+    const char *name = table->columns[0].name;
+    g_auto(km_h5) first = H5Dopen2(group, name, H5P_DEFAULT);
     km_extent extent = km_h5_extent(first);
-    /* Deflate packs at most 1,032 to 1, so more rows than this were never written. */
-    if (extent.rank < 1 || extent.size[0] / 1032 > source->medium.size)
-        return km_source_damaged(source, table->name, table->columns[0].name, error);
+    g_auto(km_h5) array = group < 0 ? H5Dopen2(file, table->name, H5P_DEFAULT) : H5I_INVALID_HID;
+    if (array >= 0)
+        return km_source_refuse(source, table->name, NULL, "is not a group of columns", error);
+    if (extent.rank < 1)
+        return km_source_refuse(source, table->name, name,
+                                H5Lexists(group, name, H5P_DEFAULT) ? NULL : "is missing", error);
+    if (km_claims_too_much(first, MIN(H5Dget_storage_size(first), source->medium.size)))
+        return km_source_refuse(source, table->name, name, "claims rows that it does not hold",
+                                error);
     if (extent.size[0] > 0) {
         km_holding holding = {.rows = extent.size[0]};
         g_hash_table_insert(source->holdings, (char *)table->name,
@@ -166,11 +178,25 @@ bool km_source_is_current(const km_source *source, const char *path) {
            now.st_mtim.tv_nsec == then->st_mtim.tv_nsec;
 }
 
-bool km_source_damaged(const km_source *source, const char *table, const char *column,
-                       GError **error) {
+bool km_source_refuse(const km_source *source, const char *table, const char *column,
+                      const char *fault, GError **error) {
     if (source->medium.failure)
         return km_fail(error, "cannot read %s: %s", source->path,
                        g_strerror(source->medium.failure));
-    return km_fail(error, "%s is damaged: /%s%s%s cannot be read", source->path, table,
-                   column ? "/" : "", column ? column : "");
+    g_autofree char *path = g_strconcat("/", table, column ? "/" : NULL, column, NULL);
+    km_medium medium = source->medium;
+    g_auto(km_h5) file = fault ? H5I_INVALID_HID : km_medium_open(&medium);
+    g_autofree char *filter = km_lacking_filter(file, path);
+    if (filter)
+        return km_fail(error,
+                       "cannot read %s: %s needs the filter %s, which this HDF5 lacks; write it "
+                       "with gzip",
+                       source->path, path, filter);
+    return km_fail(error, "%s is damaged: %s %s", source->path, path,
+                   fault ? fault : "cannot be read");
+}
+
+bool km_source_damaged(const km_source *source, const char *table, const char *column,
+                       GError **error) {
+    return km_source_refuse(source, table, column, NULL, error);
 }

@@ -59,4 +59,8 @@ bool km_source_is_current(const km_source *source, const char *path);
 bool km_source_damaged(const km_source *source, const char *table, const char *column,
                        GError **error);
 
+/* The same, with what is wrong with it if that is known; the fault follows the name. */
+bool km_source_refuse(const km_source *source, const char *table, const char *column,
+                      const char *fault, GError **error);
+
 #endif
