@@ -4,6 +4,7 @@
 #include "cli/command.h"
 #include "cli/grid.h"
 #include "formats/contents.h"
+#include "formats/shapes.h"
 #include "formats/text.h"
 #include "harvest/tree.h"
 #include "labeler/plan/plan.h"
@@ -84,17 +85,10 @@ static bool print_packed(const char *path, GError **error) {
 
 /* All zeros if none was given. */
 static bool read_global(km_shape *global, GError **error) {
-    *global = (km_shape){{0}};
-    if (!global_text)
-        return true;
-    g_auto(GStrv) parts = g_strsplit_set(global_text, "xX,", -1);
-    guint count = g_strv_length(parts);
-    bool valid = count >= 1 && count <= 3;
-    for (guint d = 0; d < 3; d++)
-        valid &= g_ascii_string_to_unsigned(d < count ? parts[d] : "1", 10, 1, G_MAXINT32,
-                                            &global->size[d], NULL);
-    return (valid && (double)global->size[0] * (double)global->size[1] * (double)global->size[2] <=
-                         0x1p40) ||
+    km_written_shape written = {0};
+    bool valid = !global_text || (km_shape_parse(global_text, &written) && written.sides);
+    *global = written.shape;
+    return valid ||
            km_fail_usage(error, "--global takes one to three sizes, such as 1024x768, not '%s'",
                          global_text);
 }

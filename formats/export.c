@@ -1,5 +1,7 @@
 #include "formats/export.h"
 
+#include "formats/shapes.h"
+
 #include "formats/tokens.h"
 
 #include <string.h>
@@ -116,7 +118,15 @@ typedef struct {
     km_measurement_visitor visit;
     void *data;
     size_t selected;
+    km_written_shape work_group;
 } selection;
+
+/* An imported choice may know only its width, and one of an OpenMP loop has no size at all. */
+static bool has_work_group(const km_choice *choice, const km_written_shape *wanted) {
+    km_shape shape = {{(uint64_t)choice->local_x, (uint64_t)MAX(choice->local_y, 1),
+                       (uint64_t)MAX(choice->local_z, 1)}};
+    return choice->local_x >= 0 && km_shape_matches(wanted, shape);
+}
 
 static bool select_measurement(const void *row, void *data, GError **error) {
     selection *select = data;
@@ -126,7 +136,7 @@ static bool select_measurement(const void *row, void *data, GError **error) {
     km_catalog_context(job->catalog, row, &context);
     if ((job->kernel && !km_id_same(job->kernel->id, context.kernel.id)) ||
         (job->input && !km_id_same(job->input->id, context.input.id)) ||
-        (work_group && strcmp(work_group, km_choice_work_group(&context.choice).text) != 0))
+        (work_group && !has_work_group(&context.choice, &select->work_group)))
         return true;
     select->selected++;
     select->visit(row, &context, select->data);
@@ -136,7 +146,10 @@ static bool select_measurement(const void *row, void *data, GError **error) {
 bool km_export_measurements(const km_export *job, const char *columns, FILE *stream,
                             km_measurement_visitor visit, void *data, GError **error) {
     g_autofree char *with_key = g_strconcat("case choice run ", columns, NULL);
-    selection select = {job, stream, visit, data, 0};
+    selection select = {.job = job, .stream = stream, .visit = visit, .data = data};
+    const char *work_group = job->request->work_group;
+    if (work_group && !km_shape_parse(work_group, &select.work_group))
+        return km_fail_usage(error, "--work-group takes a size such as 64 or 16x16, or 'auto'");
     if (!km_dataset_scan(job->dataset, &km_measurements, with_key, select_measurement, &select,
                          error))
         return false;

@@ -1,6 +1,7 @@
 /* Cases as files for Oclgrind, so that an independent tool can judge the plans. */
 #include "formats/export.h"
 #include "formats/oclgrind.h"
+#include "formats/shapes.h"
 #include "formats/variant.h"
 
 #include <inttypes.h>
@@ -17,17 +18,19 @@ typedef struct {
 
 static bool parse_wish(const char *text, group_wish *wish, GError **error) {
     *wish = (group_wish){PICK_GIVEN, {{1, 1, 1}}};
-    if (!text || g_str_equal(text, "smallest") || g_str_equal(text, "largest")) {
-        wish->rule = !text ? PICK_FIRST : *text == 's' ? PICK_SMALLEST : PICK_LARGEST;
-        return true;
-    }
-    g_auto(GStrv) sizes = g_strsplit_set(text, "xX", 3);
-    bool valid = *sizes;
-    for (size_t axis = 0; valid && sizes[axis]; axis++)
-        valid =
-            g_ascii_string_to_unsigned(sizes[axis], 10, 1, 1 << 20, &wish->given.size[axis], NULL);
-    return valid || km_fail_usage(error, "--work-group takes a size such as 64 or 16x16, "
-                                         "'smallest' or 'largest'");
+    km_written_shape given;
+    if (!text)
+        wish->rule = PICK_FIRST;
+    else if (g_ascii_strcasecmp(text, "smallest") == 0)
+        wish->rule = PICK_SMALLEST;
+    else if (g_ascii_strcasecmp(text, "largest") == 0)
+        wish->rule = PICK_LARGEST;
+    else if (km_shape_parse(text, &given) && given.sides)
+        wish->given = given.shape;
+    else
+        return km_fail_usage(error, "--work-group takes a size such as 64 or 16x16, "
+                                    "'smallest' or 'largest'");
+    return true;
 }
 
 /* Where a case leaves the size to the driver, single items are a size that always divides it. */

@@ -57,7 +57,7 @@ uint64_t km_shape_items(km_shape shape) {
 
 bool km_shape_divides(km_shape group, km_shape global) {
     for (size_t d = 0; d < 3; d++)
-        if (global.size[d] % group.size[d])
+        if (group.size[d] && global.size[d] % group.size[d])
             return false;
     return true;
 }

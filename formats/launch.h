@@ -127,6 +127,7 @@ km_launch *km_launch_from_json(const json_t *json, GError **error);
 km_launch *km_launch_parse(const char *text, GError **error);
 
 uint64_t km_shape_items(km_shape shape);
+/* A size that is left to the driver divides any. */
 bool km_shape_divides(km_shape group, km_shape global);
 uint64_t km_argument_local_bytes(const km_argument *argument, km_shape work_group);
 

@@ -3,6 +3,7 @@
 #include "formats/contents.h"
 #include "formats/program.h"
 #include "formats/selection.h"
+#include "formats/shapes.h"
 #include "formats/variant.h"
 #include "labeler/label/teams.h"
 #include "labeler/native.h"
@@ -23,7 +24,7 @@ struct km_agenda {
     GHashTable *kernels;  /* the selected ones */
     km_batch *builds;     /* their kernels, recipes and options */
     GHashTable *variants; /* for each stem, an array of those builds */
-    GStrv work_groups;    /* empty: all */
+    GArray *work_groups;  /* of km_written_shape; NULL: all */
     GArray *teams;
     GHashTable *choices; /* by device and shape, since making an id takes a hash */
     GArray *measured;    /* sorted marks of cases with choices: 8 bytes for each row */
@@ -32,30 +33,23 @@ struct km_agenda {
     size_t selected, uncompiled;
 };
 
+static bool is_word(const char *list, const char *word) {
+    return list && g_ascii_strcasecmp(list, word) == 0;
+}
+
 bool km_work_groups_check(const char *list, GError **error) {
-    return !list ||
-           g_regex_match_simple(
-               "^(all|first|(?<size>[1-9]\\d{0,5}(x[1-9]\\d{0,5}){0,2})(,(?&size))*)$", list, 0,
-               0) ||
+    g_autoptr(GArray) sizes = list ? km_shapes_parse(list) : NULL;
+    return !list || sizes || is_word(list, "all") || is_word(list, "first") ||
            km_fail_usage(
                error, "--work-groups takes all, first, or sizes such as 64,16x16; not '%s'", list);
 }
 
-/* One number means that many work-items in any shape. */
-static bool size_matches(const char *size, km_shape work_group) {
-    g_auto(GStrv) sides = g_strsplit(size, "x", 3);
-    km_shape wanted = {{1, 1, 1}};
-    for (size_t i = 0; sides[i]; i++)
-        wanted.size[i] = g_ascii_strtoull(sides[i], NULL, 10);
-    return sides[1] ? memcmp(&wanted, &work_group, sizeof wanted) == 0
-                    : wanted.size[0] == km_shape_items(work_group);
-}
-
 static bool is_listed(const km_agenda *agenda, km_shape work_group) {
-    for (char **size = agenda->work_groups; *size; size++)
-        if (size_matches(*size, work_group))
+    const GArray *sizes = agenda->work_groups;
+    for (guint i = 0; sizes && i < sizes->len; i++)
+        if (km_shape_matches(&g_array_index(sizes, km_written_shape, i), work_group))
             return true;
-    return !agenda->work_groups[0];
+    return !sizes;
 }
 
 static uint64_t first_word(km_id id) {
@@ -318,14 +312,14 @@ km_agenda *km_agenda_new(const char *path, const km_label_options *options,
     *agenda = (km_agenda){.dataset = km_dataset_open(path, error),
                           .options = options,
                           .devices = devices,
-                          .first_only = first_only || strcmp(list, "first") == 0,
+                          .first_only = first_only || is_word(list, "first"),
                           .with_variants = !first_only,
                           .run = run,
                           .teams = km_teams_parse(options->threads, options->schedules, NULL),
                           .builds = km_batch_new(),
                           .variants = g_hash_table_new_full(km_id_hash, km_id_equal, g_free,
                                                             (GDestroyNotify)g_ptr_array_unref),
-                          .work_groups = g_strsplit(g_ascii_isdigit(*list) ? list : "", ",", -1),
+                          .work_groups = km_shapes_parse(list),
                           .choices = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
                           .measured = g_array_new(false, false, sizeof(uint64_t)),
                           .cases = g_array_new(false, false, sizeof(pending_case)),
@@ -350,7 +344,7 @@ void km_agenda_free(km_agenda *agenda) {
     g_clear_pointer(&agenda->kernels, g_hash_table_unref);
     km_batch_free(agenda->builds);
     g_hash_table_unref(agenda->variants);
-    g_strfreev(agenda->work_groups);
+    g_clear_pointer(&agenda->work_groups, g_array_unref);
     g_array_unref(agenda->teams);
     g_hash_table_unref(agenda->choices);
     g_array_unref(agenda->measured);

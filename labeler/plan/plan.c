@@ -45,10 +45,11 @@ static bool parse_size(const char *text, int64_t *size) {
     static const char units[] = "KMG";
     char *rest;
     double bytes = g_ascii_strtod(text, &rest);
+    rest += *rest == ' ';
     const char *unit = *rest ? strchr(units, g_ascii_toupper(*rest)) : NULL;
     if (unit) {
         bytes = ldexp(bytes, 10 * (int)(unit - units + 1));
-        rest += rest[1] == 'i' ? 2 : 1;
+        rest += g_ascii_tolower(rest[1]) == 'i' ? 2 : 1;
     }
     rest += g_ascii_toupper(*rest) == 'B';
     bool valid = !*rest && bytes >= 1 && bytes <= MOST_SIZE;
@@ -57,6 +58,13 @@ static bool parse_size(const char *text, int64_t *size) {
 }
 
 GArray *km_plan_parse_sizes(const char *list, GError **error) {
+    if (g_regex_match_simple("(^|,) *\\d{1,3},\\d", list, G_REGEX_RAW, 0)) {
+        km_fail_usage(error,
+                      "a comma in '%s' may be part of a number; write decimals as in 1.5M, no "
+                      "thousands separators, and a few bytes as in 512B",
+                      list);
+        return NULL;
+    }
     g_autoptr(GArray) sizes = g_array_new(false, false, sizeof(int64_t));
     g_auto(GStrv) words = g_strsplit(*list ? list : " ", ",", -1);
     for (char **word = words; *word; word++) {

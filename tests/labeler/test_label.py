@@ -274,6 +274,7 @@ def test_landlock_serves_where_bubblewrap_is_missing(kernelmill, dataset, tmp_pa
         ("--budget", "nan"),
         ("--energy", "some"),
         ("--sizes", "huge"),
+        ("--sizes", "1,5M"),
         ("--sbatch", "-p"),
     ],
 )
