@@ -34,8 +34,11 @@ static bool read_limits(km_capture_limits *limits, GError **error) {
 
 /* Standard output belongs to the program, so all of this goes to standard error. */
 static void report(const km_capture_summary *summary) {
-    km_progress_note(&km_terminal, "stored %zu cases of %zu kernels in %s", summary->cases,
-                     summary->kernels, output);
+    if (summary->cases + summary->refused)
+        km_progress_note(&km_terminal, "stored %zu cases of %zu kernels in %s", summary->cases,
+                         summary->kernels, output);
+    else
+        km_progress_note(&km_terminal, "no launch was recorded, so nothing is stored");
     const struct {
         uint64_t count;
         const char *why;

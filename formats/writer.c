@@ -30,9 +30,12 @@ struct km_writer {
     unsigned parts, counted;
 };
 
+static bool is_absent(const char *path) {
+    return access(path, F_OK) != 0 && errno == ENOENT;
+}
+
 km_writer *km_writer_open(const char *path, GError **error) {
-    bool absent = access(path, F_OK) != 0 && errno == ENOENT;
-    if (absent && !km_fold_parts(path, NULL, false, error))
+    if (is_absent(path) && !km_fold_parts(path, NULL, false, error))
         return NULL;
     g_autoptr(km_source) file = km_source_open(path, error);
     if (!file || (file->medium.size <= VERIFIED_BYTES && !km_source_verify(file, error)))
@@ -48,6 +51,15 @@ km_writer *km_writer_open(const char *path, GError **error) {
                           .run = km_random_id(),
                           .started = g_get_real_time(),
                           .flushed = km_now()};
+    return writer;
+}
+
+bool km_writer_check(const char *path, GError **error) {
+    if (is_absent(path)) {
+        g_autofree char *file = km_resolve_links(path), *folder = g_path_get_dirname(file);
+        return access(folder, W_OK | X_OK) == 0 || km_fail_errno(error, "cannot write %s", path);
+    }
+    g_autoptr(km_writer) writer = km_writer_open(path, error);
     return writer;
 }
 

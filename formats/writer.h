@@ -11,6 +11,9 @@ typedef struct km_writer km_writer;
 /* Creates the dataset if there is none, and refuses a file that is not one. */
 km_writer *km_writer_open(const char *path, GError **error);
 
+/* Refuses what km_writer_open would, and creates nothing. */
+bool km_writer_check(const char *path, GError **error);
+
 /* Drops the rows that are not yet in a part. */
 void km_writer_free(km_writer *writer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_writer, km_writer_free)

@@ -130,7 +130,7 @@ static bool store_rows(size_t job, const km_job_end *end, void *data, GError **e
     return km_writer_checkpoint(run->writer, error);
 }
 
-static bool store_spool(const char *spool, const km_capture_options *options, km_writer *writer,
+static bool store_spool(const char *spool, const km_capture_options *options, const char *output,
                         km_capture_summary *summary, GError **error) {
     g_autofree char *path = ledger_path(spool);
     g_autofree km_ledger *ledger = NULL;
@@ -139,6 +139,15 @@ static bool store_spool(const char *spool, const km_capture_options *options, km
         return false;
     if (size != sizeof *ledger)
         return km_fail(error, "the program damaged %s", path);
+    summary->reached = ledger->processes > 0;
+    summary->past_shapes = ledger->past_shapes;
+    summary->past_repeats = ledger->past_repeats;
+    summary->unwritten = ledger->unwritten;
+    if (!ledger->records)
+        return true;
+    g_autoptr(km_writer) writer = km_writer_open(output, error);
+    if (!writer)
+        return false;
 
     g_autoptr(km_batch) refusals = km_batch_new();
     g_autoptr(GHashTable) cases = g_hash_table_new_full(km_id_hash, km_id_equal, g_free, NULL);
@@ -168,12 +177,8 @@ static bool store_spool(const char *spool, const km_capture_options *options, km
     /* `plans` has one row for a kernel and a size, and a case goes before a refusal. */
     km_writer_add_batch(writer, refusals);
 
-    summary->reached = ledger->processes > 0;
     summary->cases = g_hash_table_size(cases);
     summary->kernels = g_hash_table_size(kernels);
-    summary->past_shapes = ledger->past_shapes;
-    summary->past_repeats = ledger->past_repeats;
-    summary->unwritten = ledger->unwritten;
     return stored && km_writer_finish(writer, error);
 }
 
@@ -209,8 +214,8 @@ bool km_capture(const char *path, const km_capture_options *options, km_capture_
     if (!program)
         return km_fail(error, "there is no program %s that can be run", options->command[0]);
     /* A file that cannot be written is refused before the program runs. */
-    g_autoptr(km_writer) writer = km_writer_open(path, error);
-    g_autofree char *folder = writer ? g_dir_make_tmp("kernelmill-capture-XXXXXX", error) : NULL;
+    g_autofree char *folder =
+        km_writer_check(path, error) ? g_dir_make_tmp("kernelmill-capture-XXXXXX", error) : NULL;
     if (!folder)
         return false;
     g_autofree char *spool = g_canonicalize_filename(folder, NULL);
@@ -221,7 +226,7 @@ bool km_capture(const char *path, const km_capture_options *options, km_capture_
         return false;
     }
     bool ok = run_program(spool, options, &summary->wait_status, error) &&
-              store_spool(spool, options, writer, summary, error);
+              store_spool(spool, options, path, summary, error);
     close(lifeline);
     waitpid(cleaner, NULL, 0);
     return ok;

@@ -21,8 +21,8 @@ typedef struct {
     uint64_t unwritten;                 /* launches that did not fit in the temporary folder */
 } km_capture_summary;
 
-/* What was recorded is stored however the program ends. The caller must not have started threads.
- */
+/* What was recorded is stored however the program ends; with no launch, no dataset is made. The
+ * caller must not have started threads. */
 bool km_capture(const char *path, const km_capture_options *options, km_capture_summary *summary,
                 GError **error);
 

@@ -7,6 +7,13 @@ static bool lies_within(km_span span, size_t size) {
     return span.start <= size && span.size <= size - span.start;
 }
 
+/* The program that wrote it may have had stray pointers. */
+static bool is_sound_argument(const km_spooled_argument *argument, size_t size) {
+    return lies_within(argument->value, size) && argument->value.size <= argument->size &&
+           lies_within(argument->before, size) && lies_within(argument->after, size) &&
+           argument->before.size == argument->after.size && argument->origin <= INT64_MAX;
+}
+
 static bool is_sound(const km_spooled_launch *launch, size_t size) {
     if (size < sizeof *launch || launch->state >= KM_SPOOLED_STATE_COUNT ||
         launch->dimensions < 1 || launch->dimensions > 3 || !lies_within(launch->units, size) ||
@@ -14,9 +21,7 @@ static bool is_sound(const km_spooled_launch *launch, size_t size) {
         launch->argument_count > (size - sizeof *launch) / sizeof *launch->arguments)
         return false;
     for (uint32_t i = 0; launch->state == KM_SPOOLED_CONTENTS && i < launch->argument_count; i++) {
-        const km_spooled_argument *argument = &launch->arguments[i];
-        if (!lies_within(argument->value, size) || !lies_within(argument->before, size) ||
-            !lies_within(argument->after, size))
+        if (!is_sound_argument(&launch->arguments[i], size))
             return false;
     }
     return true;

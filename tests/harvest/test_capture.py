@@ -35,7 +35,7 @@ class Captured:
         self.blobs = {row["id"]: row["data"] for row in self.table("blobs")}
 
     def table(self, name):
-        return read_table(self.path, name)
+        return read_table(self.path, name) if self.path.exists() else []
 
     def launches(self, entry):
         cases = [row for row in self.table("cases") if self.entries[row["kernel"]] == entry]
@@ -224,6 +224,7 @@ def test_the_spool_goes_even_if_kernelmill_is_killed(kernelmill, tmp_path):
 def test_a_program_without_opencl(kernelmill, tmp_path):
     captured = Captured(kernelmill, tmp_path, ["sh", "-c", "exit 3"], status=1)
     assert "status 3, and never reached the capture layer" in captured.done.stderr
+    assert not captured.path.exists()
 
 
 def test_nothing_runs_after_a_bad_request(kernelmill, tmp_path):
