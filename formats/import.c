@@ -1,6 +1,7 @@
 #include "formats/import.h"
 
 #include "formats/dataset.h"
+#include "formats/sheet.h"
 #include "formats/text.h"
 #include "formats/writer.h"
 
@@ -8,8 +9,6 @@
 
 extern const km_importer km_devmap_importer, km_coarsening_importer;
 const km_importer *const km_importers[] = {&km_devmap_importer, &km_coarsening_importer, NULL};
-
-enum { MOST_MEBIBYTES = 1024 };
 
 typedef struct {
     const km_importer *importer;
@@ -19,7 +18,7 @@ typedef struct {
 } reading;
 
 static bool read_file(const reading *job, const char *path, GError **error) {
-    g_autoptr(GBytes) contents = km_read_file(path, MOST_MEBIBYTES, error);
+    g_autoptr(GBytes) contents = km_read_file(path, KM_MOST_SHEET_MEBIBYTES, error);
     g_autofree char *name = g_filename_display_basename(path);
     return contents && job->importer->read(name, contents, job->ir, job->rows, error);
 }

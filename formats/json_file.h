@@ -4,9 +4,6 @@
 
 #include "base/json.h"
 
-/* A file's bytes, or a pipe's, refused past `limit`. */
-GBytes *km_file_read(const char *path, size_t limit, GError **error);
-
 /* An object or an array. A byte-order mark is skipped, and a repeated key is refused. */
 json_t *km_json_read_file(const char *path, GError **error);
 

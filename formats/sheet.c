@@ -26,9 +26,10 @@ struct km_sheet {
     const km_sheet_column *columns;
     size_t column_count;
     grid *rows;
-    int *places;       /* each column's index in a record */
-    char decimal_mark; /* 0 where no number shows it */
-    GRegex *grouped;
+    int *places;         /* each column's index in a record */
+    char decimal_mark;   /* 0 where no number shows it */
+    GHashTable *by_name; /* of `columns` */
+    GRegex *grouped, *typeset;
 };
 
 static void free_grid(grid *rows) {
@@ -55,7 +56,7 @@ static void add_cell(void *text, size_t size, void *data) {
     grid *rows = data;
     rows->has_comma |= size && memchr(text, ',', size);
     g_ptr_array_add(rows->cells,
-                    g_string_chunk_insert_len(rows->texts, size ? text : "", (gssize)size));
+                    size ? g_string_chunk_insert_len(rows->texts, text, (gssize)size) : "");
     last_record(rows)->width++;
 }
 
@@ -76,8 +77,10 @@ static bool is_blank(const grid *rows, const record *row) {
 static void end_record(int terminator, void *data) {
     (void)terminator;
     grid *rows = data;
-    if (is_blank(rows, last_record(rows)))
+    if (is_blank(rows, last_record(rows))) {
+        g_ptr_array_set_size(rows->cells, (gint)last_record(rows)->first);
         g_array_remove_index(rows->records, rows->records->len - 1);
+    }
     start_record(rows);
 }
 
@@ -113,28 +116,45 @@ static grid *split_records(const char *text, char separator, size_t limit, size_
     return rows;
 }
 
-static bool names_column(const char *cell, const char *name) {
-    g_autofree char *copy = g_strdup(cell);
-    return g_ascii_strcasecmp(g_strdelimit(g_strstrip(copy), " -", '_'), name) == 0;
+/* The index of the column that a heading names, or ABSENT. */
+static int column_named(const km_sheet *sheet, const char *heading) {
+    if (!*heading)
+        return ABSENT;
+    g_autofree char *name = g_ascii_strdown(heading, -1);
+    const km_sheet_column *column =
+        g_hash_table_lookup(sheet->by_name, g_strdelimit(g_strstrip(name), " -", '_'));
+    return column ? (int)(column - sheet->columns) : ABSENT;
 }
 
-static int find_column(const grid *rows, guint header, const char *name, int from) {
-    for (int i = from; i < (int)record_at(rows, header)->width; i++)
-        if (names_column(cell_of(rows, record_at(rows, header), (guint)i), name))
-            return i;
-    return ABSENT;
+/* Fills `places` as if the record were the header, and counts the columns that it names. `twice`
+ * gets one that it names again, or ABSENT. */
+static size_t place_by(km_sheet *sheet, const grid *rows, guint header, int *twice) {
+    size_t named = 0;
+    *twice = ABSENT;
+    for (size_t c = 0; c < sheet->column_count; c++)
+        sheet->places[c] = ABSENT;
+    for (guint i = 0; i < record_at(rows, header)->width; i++) {
+        int column = column_named(sheet, cell_of(rows, record_at(rows, header), i));
+        if (column == ABSENT)
+            continue;
+        if (sheet->places[column] == ABSENT)
+            named++;
+        else
+            *twice = column;
+        sheet->places[column] = (int)i;
+    }
+    return named;
 }
 
 /* The header is the early record that names the most columns, under any separator. */
-static bool find_header(const km_sheet *sheet, const char *text, char *separator, guint *header) {
+static bool find_header(km_sheet *sheet, const char *text, char *separator, guint *header) {
     size_t most = 0, open_line;
     for (const char *candidate = ",;\t|"; *candidate; candidate++) {
         g_autoptr(grid) rows =
             split_records(text, *candidate, MOST_ROWS_ABOVE_HEADER + 1, &open_line);
         for (guint i = 0; i < rows->records->len; i++) {
-            size_t named = 0;
-            for (size_t c = 0; c < sheet->column_count; c++)
-                named += find_column(rows, i, sheet->columns[c].name, 0) != ABSENT;
+            int twice;
+            size_t named = place_by(sheet, rows, i, &twice);
             if (named > most) {
                 most = named;
                 *separator = *candidate;
@@ -146,15 +166,49 @@ static bool find_header(const km_sheet *sheet, const char *text, char *separator
 }
 
 static bool place_columns(km_sheet *sheet, guint header, GError **error) {
-    for (size_t c = 0; c < sheet->column_count; c++) {
-        const char *name = sheet->columns[c].name;
-        int place = sheet->places[c] = find_column(sheet->rows, header, name, 0);
-        if (place == ABSENT && !sheet->columns[c].optional)
-            return km_fail(error, "%s has no column '%s'", sheet->name, name);
-        if (place != ABSENT && find_column(sheet->rows, header, name, place + 1) != ABSENT)
-            return km_fail(error, "%s has two columns called '%s'", sheet->name, name);
-    }
+    int twice;
+    place_by(sheet, sheet->rows, header, &twice);
+    if (twice != ABSENT)
+        return km_fail(error, "%s has two columns called '%s'", sheet->name,
+                       sheet->columns[twice].name);
+    for (size_t c = 0; c < sheet->column_count; c++)
+        if (sheet->places[c] == ABSENT && !sheet->columns[c].optional)
+            return km_fail(error, "%s has no column '%s'", sheet->name, sheet->columns[c].name);
     return true;
+}
+
+static bool is_same(const grid *rows, const record *a, const record *b) {
+    for (guint i = 0; i < MAX(a->width, b->width); i++)
+        if (strcmp(cell_of(rows, a, i), cell_of(rows, b, i)) != 0)
+            return false;
+    return true;
+}
+
+/* Files that were joined end to end repeat their header. */
+static void drop_headers(grid *rows, guint header) {
+    const record heading = *record_at(rows, header);
+    guint kept = 0;
+    for (guint i = header + 1; i < rows->records->len; i++)
+        if (!is_same(rows, record_at(rows, i), &heading))
+            *record_at(rows, kept++) = *record_at(rows, i);
+    g_array_set_size(rows->records, kept);
+}
+
+/* Spreadsheets in many languages write a true minus sign, and spaces between thousands. */
+static void respell_numbers(km_sheet *sheet, guint place) {
+    static const char *const spellings[][2] = {
+        {"\u2212", "-"}, {"\u00a0", ""}, {"\u202f", ""}, {" ", ""}};
+    const grid *rows = sheet->rows;
+    for (guint row = 0; row < rows->records->len; row++) {
+        const char *text = cell_of(rows, record_at(rows, row), place);
+        if (!strpbrk(text, " \xc2\xe2") || !g_regex_match(sheet->typeset, text, 0, NULL))
+            continue;
+        g_autoptr(GString) plain = g_string_new(text);
+        for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++)
+            g_string_replace(plain, spellings[i][0], spellings[i][1], 0);
+        rows->cells->pdata[record_at(rows, row)->first + place] =
+            g_string_chunk_insert(rows->texts, plain->str);
+    }
 }
 
 /* Cells past the header's width mean that a separator inside a value has shifted the others. */
@@ -208,13 +262,22 @@ static char find_decimal_mark(const km_sheet *sheet) {
     return (char)(commas > points ? ',' : points ? '.' : 0);
 }
 
+static size_t line_at(const char *text, const char *place) {
+    size_t line = 1;
+    for (; text < place; text++)
+        line += *text == '\n';
+    return line;
+}
+
 static bool read_rows(km_sheet *sheet, GBytes *contents, GError **error) {
     size_t size, open_line;
     const char *data = g_bytes_get_data(contents, &size);
-    if (size && !g_utf8_validate_len(data, size, NULL))
-        return km_fail(error, "%s is not UTF-8 text; save it as CSV with the UTF-8 encoding",
-                       sheet->name);
     g_autofree char *text = km_plain_lines(data, size);
+    const char *end;
+    if (!g_utf8_validate(text, -1, &end) || (size && memchr(data, 0, size)))
+        return km_fail(
+            error, "%s, line %zu: this is not UTF-8 text; save it as CSV with the UTF-8 encoding",
+            sheet->name, line_at(text, end));
     char separator = ',';
     guint header = 0;
     if (!find_header(sheet, text, &separator, &header))
@@ -226,7 +289,10 @@ static bool read_rows(km_sheet *sheet, GBytes *contents, GError **error) {
                        sheet->name, open_line);
     if (!place_columns(sheet, header, error) || !check_widths(sheet, header, error))
         return false;
-    g_array_remove_range(sheet->rows->records, 0, header + 1);
+    drop_headers(sheet->rows, header);
+    for (size_t c = 0; c < sheet->column_count; c++)
+        if (sheet->columns[c].numeric && sheet->places[c] != ABSENT)
+            respell_numbers(sheet, (guint)sheet->places[c]);
     sheet->decimal_mark = (char)(sheet->rows->has_comma ? find_decimal_mark(sheet) : '.');
     return true;
 }
@@ -241,13 +307,22 @@ km_sheet *km_sheet_parse(const char *name, GBytes *contents, const km_sheet_colu
         .places = g_new(int, column_count),
         .grouped = g_regex_new("^ *[-+]?[1-9]\\d{0,2}([.,])\\d{3}(\\1\\d{3})*((?!\\1)[.,]\\d+)? *$",
                                0, 0, NULL),
+        .typeset = g_regex_new(
+            "^\\h*[-+\\x{2212}]?(\\d*|\\d{1,3}(\\h\\d{3})+)([.,]\\d+)?([eE][-+]?\\d+)?\\h*$", 0, 0,
+            NULL),
+        .by_name = g_hash_table_new(g_str_hash, g_str_equal),
     };
+    for (size_t c = 0; c < column_count; c++)
+        g_hash_table_insert(sheet->by_name, (char *)columns[c].name,
+                            (km_sheet_column *)&columns[c]);
     return read_rows(sheet, contents, error) ? g_steal_pointer(&sheet) : NULL;
 }
 
 void km_sheet_free(km_sheet *sheet) {
     g_clear_pointer(&sheet->rows, free_grid);
     g_regex_unref(sheet->grouped);
+    g_regex_unref(sheet->typeset);
+    g_hash_table_unref(sheet->by_name);
     g_free(sheet->places);
     g_free(sheet);
 }
@@ -256,9 +331,16 @@ size_t km_sheet_row_count(const km_sheet *sheet) {
     return sheet->rows->records->len;
 }
 
-const char *km_sheet_text(const km_sheet *sheet, size_t row, size_t column) {
+static const char *as_written(const km_sheet *sheet, size_t row, size_t column) {
     int place = sheet->places[column];
     return place == ABSENT ? "" : cell_of(sheet->rows, record_at(sheet->rows, row), (guint)place);
+}
+
+const char *km_sheet_text(const km_sheet *sheet, size_t row, size_t column) {
+    const char *text = as_written(sheet, row, column);
+    bool is_empty = sheet->columns[column].numeric && g_ascii_isalpha(*text) &&
+                    (strcmp(text, "NA") == 0 || g_ascii_strcasecmp(text, "NaN") == 0);
+    return is_empty ? "" : text;
 }
 
 bool km_sheet_number(const km_sheet *sheet, size_t row, size_t column, double *value,
@@ -297,7 +379,7 @@ bool km_sheet_whole(const km_sheet *sheet, size_t row, size_t column, size_t *va
 
 bool km_sheet_refuse(const km_sheet *sheet, size_t row, size_t column, const char *problem,
                      GError **error) {
-    const char *text = km_sheet_text(sheet, row, column);
+    const char *text = as_written(sheet, row, column);
     g_autofree char *shown =
         g_utf8_substring(text, 0, MIN(g_utf8_strlen(text, -1), SHOWN_CHARACTERS));
     return km_fail(error, "%s, line %zu, column %s: '%s' %s", sheet->name,

@@ -1,9 +1,12 @@
 /* Reads a table from CSV as programs and spreadsheets save it: UTF-8, with any common separator,
- * line ending and decimal mark, a title above the header, empty rows, and columns in any order. */
+ * line ending and decimal mark, a title above the header, empty rows, a repeated header, and
+ * columns in any order. */
 #ifndef KM_FORMATS_SHEET_H
 #define KM_FORMATS_SHEET_H
 
 #include "base/error.h"
+
+enum { KM_MOST_SHEET_MEBIBYTES = 1024 };
 
 typedef struct {
     const char *name; /* in lower case */
@@ -20,7 +23,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_sheet, km_sheet_free)
 
 size_t km_sheet_row_count(const km_sheet *sheet);
 
-/* `column` indexes the columns asked for. One that is absent reads as "". */
+/* `column` indexes the columns asked for. One that is absent reads as "", and so does NA or NaN in
+ * a numeric one, which is how R and NumPy write an empty cell. */
 const char *km_sheet_text(const km_sheet *sheet, size_t row, size_t column);
 
 /* A finite number, or NaN for an empty cell. */

@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 
-/* Anything but a regular file within the limit is refused before it is read. */
+/* A file's bytes, or a pipe's. A file past the limit is refused before it is read. */
 GBytes *km_read_file(const char *path, unsigned most_mebibytes, GError **error);
 
 /* The text without a byte-order mark, with every line, the last too, ending in a newline alone. */

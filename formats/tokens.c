@@ -7,6 +7,10 @@ typedef struct {
     GArray *splices; /* offsets in `text` where a backslash and a line end were removed */
     guint splices_passed;
     uint32_t line;
+    /* After a quote that is not closed, no other of its kind on that line is, and after such a raw
+     * string none is looked for. Seeking each one's end would take quadratic time. */
+    const char *unclosed_until[2];
+    bool has_unclosed_raw;
 } scanner;
 
 /* The character at *at, where a trigraph or a CR LF pair counts as one. */
@@ -118,21 +122,26 @@ static const char *end_of_number(const char *at) {
 }
 
 /* These two give NULL where the literal does not end. */
-static const char *end_of_quoted(const char *quote) {
-    for (const char *at = quote + 1; *at && *at != '\n'; at++) {
+static const char *end_of_quoted(scanner *scan, const char *quote) {
+    const char **unclosed_until = &scan->unclosed_until[*quote == '"'], *at = quote + 1;
+    if (*unclosed_until && quote < *unclosed_until)
+        return NULL;
+    for (; *at && *at != '\n'; at++) {
         if (*at == *quote)
             return at + 1;
         at += *at == '\\' && at[1] && at[1] != '\n';
     }
+    *unclosed_until = at;
     return NULL;
 }
 
-static const char *end_of_raw(const char *quote) {
+static const char *end_of_raw(scanner *scan, const char *quote) {
     size_t length = strcspn(quote + 1, "()\\ \n\"");
-    if (length > LONGEST_RAW_DELIMITER || quote[1 + length] != '(')
+    if (length > LONGEST_RAW_DELIMITER || quote[1 + length] != '(' || scan->has_unclosed_raw)
         return NULL;
     g_autofree char *closing = g_strdup_printf(")%.*s\"", (int)length, quote + 1);
     const char *end = strstr(quote, closing);
+    scan->has_unclosed_raw = !end;
     return end ? end + strlen(closing) : NULL;
 }
 
@@ -148,12 +157,12 @@ static size_t symbol_length(const char *at) {
     return (at[0] == '-' && at[1] == '>') || (at[0] == '%' && at[1] == ':') ? 2 : 1;
 }
 
-static const char *end_of_token(const char *at, km_token *token) {
-    const char *end = NULL;
+static const char *end_of_token(scanner *scan, km_token *token) {
+    const char *at = scan->at, *end = NULL;
     if (at[0] == 'R' && at[1] == '"')
-        end = end_of_raw(at + 1);
+        end = end_of_raw(scan, at + 1);
     else if (*at == '"' || *at == '\'')
-        end = end_of_quoted(at);
+        end = end_of_quoted(scan, at);
     if (end) {
         token->kind = *at == '\'' ? KM_TOKEN_CHARACTER : KM_TOKEN_STRING;
         return end;
@@ -185,7 +194,7 @@ km_tokens *km_tokenize(const char *text, unsigned first_line) {
     g_autofree char *joined = join_lines(text, splices);
     scanner scan = {.text = joined, .at = joined, .splices = splices, .line = first_line};
     km_tokens *tokens = g_new0(km_tokens, 1);
-    tokens->texts = g_string_chunk_new(4096);
+    tokens->texts = g_string_chunk_new(strnlen(joined, 2048) * 2 + 1);
     for (size_t room = 0;; tokens->count++) {
         if (tokens->count == room)
             tokens->at = g_renew(km_token, tokens->at, room = 2 * room + 16);
@@ -198,7 +207,7 @@ km_tokens *km_tokenize(const char *text, unsigned first_line) {
         }
         if (*scan.at == 'u' && g_str_has_prefix(scan.at, "u8R\""))
             scan.at += strlen("u8");
-        const char *end = end_of_token(scan.at, token);
+        const char *end = end_of_token(&scan, token);
         if (token->kind == KM_TOKEN_STRING && *scan.at == 'R')
             token->text = copy_raw(&scan, end, tokens->texts);
         else if (scan.at[0] == '%' && scan.at[1] == ':')

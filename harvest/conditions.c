@@ -142,5 +142,7 @@ km_verdict km_condition(km_unit *unit, const km_token *directive, const km_token
     km_constant value;
     verdict.holds =
         km_evaluate(km_token_array(full), full->len, NULL, NULL, &value) && value.whole != 0;
+    if (value.is_too_deep)
+        km_macros_stop(unit->macros, "conditions nest past the limit of 256");
     return verdict;
 }

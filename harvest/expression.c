@@ -4,14 +4,14 @@
 
 #include <math.h>
 
-enum { DEEPEST = 200 };
+enum { DEEPEST = 256 };
 
 typedef struct {
     const km_token *at, *end;
     km_name_value value_of;
     void *data;
     unsigned depth;
-    bool failed;
+    bool failed, too_deep;
 } parser;
 
 static km_constant whole(int64_t value) {
@@ -135,7 +135,8 @@ static km_constant read_primary(parser *parse) {
 }
 
 static km_constant read_operand(parser *parse) {
-    if (parse->at == parse->end || parse->depth >= DEEPEST)
+    parse->too_deep |= parse->depth > DEEPEST;
+    if (parse->at == parse->end || parse->too_deep)
         return fail(parse);
     parse->depth++;
     km_constant value = read_primary(parse);
@@ -226,6 +227,7 @@ bool km_evaluate(const km_token *first, size_t count, km_name_value value_of, vo
         return false;
     parser parse = {.at = first, .end = first + count, .value_of = value_of, .data = data};
     *value = read_expression(&parse);
+    value->is_too_deep = parse.too_deep;
     return !parse.failed && parse.at == parse.end && isfinite(value->real);
 }
 

@@ -8,6 +8,7 @@ typedef struct {
     int64_t whole;
     double real;
     bool is_real, is_unsigned;
+    bool is_too_deep; /* why km_evaluate failed */
 } km_constant;
 
 /* Gives a name's value, or returns false. */

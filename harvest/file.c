@@ -69,12 +69,20 @@ static km_tokens *tokenize_literal(const km_literal *literal) {
     return km_tokenize(text->str, literal->line);
 }
 
+/* The end of a list of parameters, or the end token if another kernel starts first. */
+static const km_token *end_of_parameters(const km_tokens *tokens, const km_token *at) {
+    for (int depth = 0; at->kind != KM_TOKEN_END && (depth += km_token_nesting(at)) > 0; at++)
+        if (km_kernel_name(at))
+            return tokens->at + tokens->count;
+    return at;
+}
+
 /* Messages and comments can mention "kernel void" too, but have no body after it. A text
  * that ends among the parameters is the first piece of a kernel, and gets a row. */
 static bool defines_kernel(const km_tokens *tokens) {
     for (const km_token *at = tokens->at; at->kind != KM_TOKEN_END; at++) {
         const km_token *name = km_kernel_name(at);
-        const km_token *close = name ? km_token_closing(name + 1) : NULL;
+        const km_token *close = name ? end_of_parameters(tokens, name + 1) : NULL;
         if (close && (close->kind == KM_TOKEN_END ? km_token_is(at, "__kernel")
                                                   : km_token_in(close + 1, "{ # __attribute__")))
             return true;
@@ -163,10 +171,11 @@ static void harvest_program(km_harvester *harvester, const km_file *file, km_bat
         km_add_unread(into, KM_KIND_PROGRAM, &about.origin, KM_UNKNOWN, error->message);
 }
 
-void km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *into) {
+bool km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *into,
+                     GError **unread) {
     if (harvester->whole) {
         harvest_program(harvester, file, into);
-        return;
+        return true;
     }
     km_library_trim(harvester->library);
     km_clues_trim(harvester->clues);
@@ -178,7 +187,7 @@ void km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *int
         harvester->takes_openmp && file->kind != KM_FILE_KERNELS && contents &&
         (km_mentions_openmp(contents) || (harvester->parallelizer && km_file_is_c(file)));
     if (!has_kernels && !has_loops)
-        return;
+        return !error || km_fail(unread, "%s %s", file->path, error->message);
     const km_text *text = contents && file->kind == KM_FILE_KERNELS
                               ? km_library_text(harvester->library, file->path, &error)
                               : NULL;
@@ -188,7 +197,7 @@ void km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *int
     if (error) {
         km_add_unread(into, has_kernels ? KM_KIND_OPENCL : KM_KIND_OPENMP, &about.origin,
                       KM_UNREADABLE, error->message);
-        return;
+        return true;
     }
     for (char *const *define = harvester->defines; define && *define; define++)
         km_supply_option(about.settings.supplies, *define, "option");
@@ -217,4 +226,5 @@ void km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *int
         extract_embedded(job, file, contents);
     if (has_loops)
         extract_loops(job, file, contents);
+    return true;
 }

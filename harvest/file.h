@@ -21,8 +21,9 @@ typedef struct {
     const km_whole_request *whole;             /* NULL: whole programs are not */
 } km_harvester;
 
-/* It calls Clang, so it runs in a pool's child. */
-void km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *into);
+/* It calls Clang, so it runs in a pool's child. A kernel file that cannot be read gets a row; any
+ * other, which may well hold no kernel, gets this error. */
+bool km_harvest_file(km_harvester *harvester, const km_file *file, km_batch *into, GError **unread);
 
 /* Adds the row for a file that took its process down. */
 void km_harvest_lost_file(km_harvester *harvester, const km_file *file, km_outcome outcome,

@@ -16,13 +16,17 @@ typedef struct {
     km_harvest_counts *counts;
     GHashTable *seen; /* of the ids of kernels */
     km_batch *plans;  /* the dataset's, where whole programs are taken */
+    const km_progress *progress;
 } harvest_run;
 
+/* Packed rows, or the reason why the file was passed over. */
 static GBytes *work(size_t job, void *data) {
     km_harvester *harvester = &((harvest_run *)data)->harvester;
     g_autoptr(km_batch) rows = km_batch_new();
-    km_harvest_file(harvester, harvester->tree->sources->pdata[job], rows);
-    return km_batch_pack(rows);
+    g_autoptr(GError) unread = NULL;
+    if (km_harvest_file(harvester, harvester->tree->sources->pdata[job], rows, &unread))
+        return km_batch_pack(rows);
+    return g_bytes_new(unread->message, strlen(unread->message) + 1);
 }
 
 static bool was_guessed(const km_batch *rows, km_id kernel) {
@@ -66,6 +70,11 @@ static bool collect(size_t job, const km_job_end *end, void *data, GError **erro
     harvest_run *run = data;
     const km_file *file = run->harvester.tree->sources->pdata[job];
     g_autoptr(km_batch) rows = end->result ? km_batch_unpack(end->result) : km_batch_new();
+    if (!rows) {
+        km_progress_note(run->progress, "passed over: %s",
+                         (const char *)g_bytes_get_data(end->result, NULL));
+        return true;
+    }
     if (!end->result) {
         g_autofree char *reason = g_strconcat("reading the file ", end->failure, NULL);
         km_harvest_lost_file(&run->harvester, file, end->timed_out ? KM_TIMEOUT : KM_CRASHED,
@@ -135,7 +144,8 @@ bool km_harvest(const km_harvest_request *request, km_harvest_counts *counts, GE
                        writer,
                        counts,
                        seen,
-                       plans};
+                       plans,
+                       request->progress};
     km_pool pool = {.jobs = tree->sources->len,
                     /* A whole program's builds and runs have deadlines of their own. */
                     .deadline_s = request->whole ? 0 : deadline_s,

@@ -106,7 +106,7 @@ static char *program_name(const char *name) {
 }
 
 static bool stands_alone(const km_tree *tree, const char *folder) {
-    const GPtrArray *files = km_tree_files(tree, folder);
+    const GPtrArray *files = km_tree_notices(tree, folder);
     for (guint i = 0; i < files->len; i++)
         if (((km_file *)files->pdata[i])->kind == KM_FILE_LICENCE)
             return true;

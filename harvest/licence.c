@@ -60,7 +60,7 @@ static const char *describe_folder(const km_tree *tree, const char *folder, GHas
     if (found)
         return found;
     GString *all = g_string_new(NULL);
-    const GPtrArray *files = km_tree_files(tree, folder);
+    const GPtrArray *files = km_tree_notices(tree, folder);
     for (guint i = 0; i < files->len; i++) {
         if (((km_file *)files->pdata[i])->kind != KM_FILE_LICENCE)
             continue;

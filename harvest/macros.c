@@ -1,6 +1,6 @@
 #include "harvest/macros.h"
 
-enum { MOST_TOKENS = 4000000, DEEPEST = 256 };
+enum { MOST_TOKENS = 4000000, DEEPEST = 256, MOST_PARAMETERS = 1024 };
 
 /* A token that waits to be rescanned, or the mark where a macro's replacement ends. */
 typedef struct {
@@ -21,6 +21,7 @@ km_macros *km_macros_new(void) {
     macros->all = g_ptr_array_new_with_free_func(g_free);
     macros->texts = g_string_chunk_new(256);
     macros->budget = MOST_TOKENS;
+    macros->overrun = "includes and macros grow past the limit of 4 million tokens";
     return macros;
 }
 
@@ -30,6 +31,12 @@ void km_macros_free(km_macros *macros) {
     g_ptr_array_unref(macros->all);
     g_string_chunk_free(macros->texts);
     g_free(macros);
+}
+
+void km_macros_stop(km_macros *macros, const char *overrun) {
+    if (macros->budget)
+        macros->overrun = overrun;
+    macros->budget = 0;
 }
 
 GArray *km_token_array_new(void) {
@@ -46,6 +53,8 @@ km_macro *km_macros_define(km_macros *macros, const km_token *name, const km_tok
             macro->variadic = km_token_is(at, "...");
         macro->parameter_count = (size_t)(at - macro->parameters + 1) / 2;
         at += at < end;
+        if (macro->parameter_count > MOST_PARAMETERS)
+            km_macros_stop(macros, "macro parameters are past the limit of 1,024");
     }
     macro->body = at;
     macro->body_count = (size_t)(end - at);
@@ -213,7 +222,7 @@ size_t km_macros_expand_first(km_macros *macros, const km_token *first, size_t c
 GArray *km_macros_expand(km_macros *macros, const km_token *first, size_t count) {
     GArray *out = km_token_array_new();
     if (++macros->depth > DEEPEST)
-        macros->budget = 0;
+        km_macros_stop(macros, "macro arguments nest past the limit of 256");
     for (size_t done = 0; done < count;)
         done += km_macros_expand_first(macros, first + done, count - done, out);
     macros->depth--;

@@ -18,6 +18,7 @@ typedef struct {
     GHashTable *defined; /* name -> km_macro */
     GPtrArray *used;     /* each km_macro as it is expanded; the caller empties it */
     size_t budget;       /* tokens that may still be made; at 0, nothing more is expanded */
+    const char *overrun; /* why, once the budget is 0 */
     GPtrArray *all;
     GStringChunk *texts;
     unsigned depth;
@@ -25,6 +26,9 @@ typedef struct {
 
 km_macros *km_macros_new(void);
 void km_macros_free(km_macros *macros);
+
+/* Ends all expansion, for a reason that follows "its". */
+void km_macros_stop(km_macros *macros, const char *overrun);
 
 /* Defines the macro whose name and body are [name, end), which must outlive the table. */
 km_macro *km_macros_define(km_macros *macros, const km_token *name, const km_token *end);

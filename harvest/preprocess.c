@@ -3,7 +3,7 @@
 #include "harvest/declarations.h"
 #include "harvest/directives.h"
 
-enum { DEEPEST_INCLUDE = 64, MOST_INCLUDES = 10000 };
+enum { DEEPEST_INCLUDE = 64, MOST_INCLUDES = 10000, DEEPEST_BLOCK = 256 };
 
 typedef struct {
     bool active, taken, from_outside;
@@ -125,6 +125,9 @@ static guint deal_step(preprocessor *work, guint start) {
     for (; item->to < unit->expanded->len; item->to++)
         km_declarer_feed(&work->declarer, unit, km_token_array(unit->expanded) + item->to,
                          work->position);
+    /* Clang refuses these too, but can run out of stack on its way. */
+    if (work->declarer.depth > DEEPEST_BLOCK)
+        km_macros_stop(unit->macros, "blocks nest past the limit of 256");
     if (!work->declarer.started)
         work->position.item = NULL;
     return taken;
@@ -238,8 +241,10 @@ static void include(preprocessor *work, const km_text *from, const km_token *fir
     } else if (!text && !unit->missing_include) {
         g_autofree char *last = g_path_get_basename(name);
         unit->missing_include = g_string_chunk_insert(unit->macros->texts, last);
-    } else if (work->including->len > DEEPEST_INCLUDE || ++work->includes > MOST_INCLUDES) {
-        unit->macros->budget = 0;
+    } else if (work->including->len > DEEPEST_INCLUDE) {
+        km_macros_stop(unit->macros, "includes nest past the limit of 64");
+    } else if (++work->includes > MOST_INCLUDES) {
+        km_macros_stop(unit->macros, "includes grow past the limit of 10,000");
     } else if (text && !g_ptr_array_find(work->including, text, NULL) &&
                !g_ptr_array_find(work->once, text, NULL)) {
         read_text(work, text);
@@ -423,6 +428,6 @@ km_unit *km_unit_new(const km_unit_input *input) {
     deal_waiting(&work);
     end_declaration(&work);
     if (!work.unit->macros->budget)
-        note_problem(work.unit, g_strdup("its includes and macros grow past the limit"));
+        note_problem(work.unit, g_strconcat("its ", work.unit->macros->overrun, NULL));
     return work.unit;
 }

@@ -1,8 +1,7 @@
 #include "harvest/settings.h"
 
+#include "formats/text.h"
 #include "harvest/extract.h"
-
-static const char group[] = "harvest";
 
 void km_settings_clear(km_settings *settings) {
     g_free(settings->suite);
@@ -15,9 +14,12 @@ void km_settings_clear(km_settings *settings) {
 static bool apply_listed(km_settings *settings, const char *folder, const char *key,
                          const char *value, GError **error) {
     if (strcmp(key, "include") == 0) {
-        g_ptr_array_insert(settings->include_folders, 0, g_canonicalize_filename(value, folder));
+        g_autofree char *path = g_strdelimit(g_strdup(value), "\\", '/');
+        g_ptr_array_insert(settings->include_folders, 0, g_canonicalize_filename(path, folder));
         return true;
     }
+    if (g_regex_match_simple("=[^()\"']*[,\\s](-D)?[A-Za-z_]\\w*=(?!=)", value, G_REGEX_RAW, 0))
+        return km_fail(error, "'%s' looks like several macros; put semicolons between them", value);
     if (!km_supply_option(settings->supplies, value, "settings"))
         return km_fail(error, "'%s' is not NAME or NAME=VALUE", value);
     km_supply *supply = settings->supplies->pdata[settings->supplies->len - 1];
@@ -33,9 +35,11 @@ static bool apply(km_settings *settings, const char *folder, const char *key, ch
                   : strcmp(key, "program") == 0        ? &settings->program
                   : km_word_in(key, "licence license") ? &settings->licence
                                                        : NULL;
+    if (strstr(value, "\ufffd"))
+        return km_fail(error, "the value of '%s' is not UTF-8 text", key);
     if (text) {
         g_free(*text);
-        *text = g_strdup(g_strstrip(value));
+        *text = *g_strstrip(value) ? g_strdup(value) : NULL;
         return true;
     }
     if (!km_word_in(key, "define open include"))
@@ -48,31 +52,71 @@ static bool apply(km_settings *settings, const char *folder, const char *key, ch
 }
 
 /* GKeyFile keeps a comment that follows a value, and quotes around it. */
-static char *read_value(GKeyFile *file, const char *key) {
+static char *read_value(GKeyFile *file, const char *group, const char *key) {
     g_autofree char *written = g_key_file_get_value(file, group, key, NULL);
     g_autoptr(GRegex) extras =
         g_regex_new("^(?|\"([^\"]*)\"|(.*?))(\\s+#(?!#).*|\\s*)$", G_REGEX_RAW, 0, NULL);
     return g_regex_replace(extras, written, -1, 0, "\\1", 0, NULL);
 }
 
-static bool read_file(km_settings *settings, const km_tree *tree, const char *path,
-                      GError **error) {
-    g_autofree char *text = km_tree_read(tree, path, error);
-    g_autofree char *folder = g_path_get_dirname(path);
-    g_autoptr(GKeyFile) file = g_key_file_new();
-    if (!text)
-        return false;
-    const char *start = g_utf8_get_char(text) == 0xfeff ? g_utf8_next_char(text) : text;
-    if (!g_key_file_load_from_data(file, start, (gsize)-1, G_KEY_FILE_NONE, error))
-        return false;
-    g_auto(GStrv) keys = g_key_file_get_keys(file, group, NULL, error);
-    for (char **key = keys; key && *key; key++) {
-        g_autofree char *value = read_value(file, *key);
-        g_autofree char *lower = g_ascii_strdown(*key, -1);
+/* GKeyFile would keep only the last value of a key that is given twice. */
+static bool read_group(km_settings *settings, GKeyFile *file, const char *group, const char *folder,
+                       GError **error) {
+    g_autofree char *title = g_strstrip(g_ascii_strdown(group, -1));
+    if (strcmp(title, "harvest") != 0)
+        return km_fail(error, "there is no section [%s]; settings go under [harvest]", group);
+    g_auto(GStrv) keys = g_key_file_get_keys(file, group, NULL, NULL);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (char **key = keys; *key; key++) {
+        g_autofree char *value = read_value(file, group, *key);
+        char *lower = g_ascii_strdown(*key, -1);
+        if (!g_hash_table_add(seen, lower))
+            return km_fail(error, "'%s' is given twice; a list has semicolons between its items",
+                           *key);
         if (!apply(settings, folder, lower, value, error))
             return false;
     }
-    return keys != NULL;
+    return true;
+}
+
+/* GKeyFile takes neither comments that start with a semicolon, nor no-break spaces for spaces. */
+static char *as_key_file(const char *text) {
+    g_autofree char *lines = km_plain_lines(text, strlen(text));
+    g_autoptr(GRegex) unread = g_regex_new("^\\h*;.*|\\xa0", G_REGEX_MULTILINE, 0, NULL);
+    return g_regex_replace_literal(unread, lines, -1, 0, " ", 0, NULL);
+}
+
+static bool read_file(km_settings *settings, const km_tree *tree, const km_file *ini,
+                      GError **error) {
+    g_autofree char *written = km_tree_read(tree, ini->path, error);
+    g_autofree char *text = written ? as_key_file(written) : NULL;
+    g_autoptr(GKeyFile) file = g_key_file_new();
+    g_autoptr(GError) fault = NULL;
+    if (!text)
+        return false;
+    if (!g_key_file_load_from_data(file, text, (gsize)-1, G_KEY_FILE_NONE, &fault))
+        return km_fail(error, "%s",
+                       fault->code == G_KEY_FILE_ERROR_GROUP_NOT_FOUND
+                           ? "its settings must follow a line [harvest]"
+                           : fault->message);
+    g_auto(GStrv) groups = g_key_file_get_groups(file, NULL);
+    for (char **group = groups; *group; group++)
+        if (!read_group(settings, file, *group, ini->folder, error))
+            return false;
+    return true;
+}
+
+static bool read_folder(km_settings *settings, const km_tree *tree, const char *folder,
+                        const char *root, GError **error) {
+    const GPtrArray *files = km_tree_notices(tree, folder);
+    for (guint i = 0; i < files->len; i++) {
+        const km_file *ini = files->pdata[i];
+        if (ini->kind == KM_FILE_SETTINGS && !read_file(settings, tree, ini, error)) {
+            g_prefix_error(error, "%s: ", km_path_below(ini->path, root));
+            return false;
+        }
+    }
+    return true;
 }
 
 bool km_settings_read(km_settings *settings, const km_tree *tree, const km_file *file,
@@ -80,13 +124,9 @@ bool km_settings_read(km_settings *settings, const km_tree *tree, const km_file 
     *settings = (km_settings){.include_folders = g_ptr_array_new_with_free_func(g_free),
                               .supplies = km_supplies_new()};
     g_autoptr(GPtrArray) folders = km_tree_nearby(tree, file->folder, file->root);
-    for (guint i = folders->len; i-- > 0;) {
-        g_autofree char *path = g_build_filename(folders->pdata[i], "kernelmill.ini", NULL);
-        if (km_path_below(file->path, folders->pdata[i]) && g_file_test(path, G_FILE_TEST_EXISTS) &&
-            !read_file(settings, tree, path, error)) {
-            g_prefix_error(error, "%s: ", km_path_below(path, file->root));
+    for (guint i = folders->len; i-- > 0;)
+        if (km_path_below(file->path, folders->pdata[i]) &&
+            !read_folder(settings, tree, folders->pdata[i], file->root, error))
             return false;
-        }
-    }
     return true;
 }

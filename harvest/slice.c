@@ -20,6 +20,7 @@ typedef struct {
     GHashTable *needed; /* of km_item */
     GPtrArray *found;   /* the same, in the order they were reached */
     GHashTable *names;  /* every name in the needed code */
+    GHashTable *called; /* those that it calls */
 } slicer;
 
 static void need(slicer *work, const km_item *item) {
@@ -51,9 +52,14 @@ static void follow(slicer *work, const km_item *item) {
         if (item == work->entry->item && work->entry->hides &&
             g_strv_contains(work->entry->hides, tokens[i].text))
             continue;
-        g_hash_table_add(work->names, (char *)tokens[i].text);
-        need_declarations(work, tokens[i].text,
-                          i + 1 < item->to && km_token_is(&tokens[i + 1], "("));
+        char *name = (char *)tokens[i].text;
+        bool is_new = g_hash_table_add(work->names, name);
+        if (i + 1 < item->to && km_token_is(&tokens[i + 1], "(")) {
+            if (g_hash_table_add(work->called, name))
+                need_declarations(work, name, true);
+        } else if (is_new || strcmp(name, work->entry->name) == 0) {
+            need_declarations(work, name, false);
+        }
     }
 }
 
@@ -201,7 +207,8 @@ km_slice *km_slice_new(const km_unit *unit, const km_entry *entry) {
     g_autoptr(GHashTable) needed = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) found = g_ptr_array_new();
     g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
-    slicer work = {unit, entry, g_new0(km_slice, 1), needed, found, names};
+    g_autoptr(GHashTable) called = g_hash_table_new(g_str_hash, g_str_equal);
+    slicer work = {unit, entry, g_new0(km_slice, 1), needed, found, names, called};
     work.slice->macros = json_object();
     need(&work, entry->item);
     for (guint i = 0; i < found->len; i++)

@@ -32,6 +32,7 @@ km_tree *km_tree_new(void) {
                       .include_folders = g_ptr_array_new_with_free_func(g_free),
                       .sources = g_ptr_array_new(),
                       .by_folder = lists_new(),
+                      .notices = lists_new(),
                       .children = lists_new(),
                       .by_name = lists_new()};
     return tree;
@@ -42,6 +43,7 @@ void km_tree_free(km_tree *tree) {
     g_ptr_array_unref(tree->include_folders);
     g_ptr_array_unref(tree->sources);
     g_hash_table_unref(tree->by_folder);
+    g_hash_table_unref(tree->notices);
     g_hash_table_unref(tree->children);
     g_hash_table_unref(tree->by_name);
     g_free(tree);
@@ -60,6 +62,8 @@ km_file_kind km_file_kind_of(const char *name) {
     if (km_word_in(ending, "mk cmake sh") || g_str_has_prefix(lower, "makefile") ||
         km_word_in(lower, "cmakelists.txt meson.build"))
         return KM_FILE_BUILD;
+    if (strcmp(lower, "kernelmill.ini") == 0)
+        return KM_FILE_SETTINGS;
     bool is_licence = g_str_has_prefix(lower, "licen") || g_str_has_prefix(lower, "copying");
     return is_licence ? KM_FILE_LICENCE : KM_FILE_OTHER;
 }
@@ -105,6 +109,8 @@ static void add_file(km_tree *tree, const char *root, const char *folder, const 
     file->name = strrchr(file->path, '/') + 1;
     lists_add(tree->by_folder, folder, file, free_file);
     lists_add(tree->by_name, name, file, NULL);
+    if (file->kind == KM_FILE_LICENCE || file->kind == KM_FILE_SETTINGS)
+        lists_add(tree->notices, folder, file, NULL);
 }
 
 typedef struct {
@@ -197,10 +203,18 @@ bool km_tree_add_includes(km_tree *tree, const char *folder, GError **error) {
     return true;
 }
 
-const GPtrArray *km_tree_files(const km_tree *tree, const char *folder) {
+static const GPtrArray *lists_find(GHashTable *lists, const char *key) {
     static const GPtrArray none;
-    const GPtrArray *files = g_hash_table_lookup(tree->by_folder, folder);
-    return files ? files : &none;
+    const GPtrArray *list = g_hash_table_lookup(lists, key);
+    return list ? list : &none;
+}
+
+const GPtrArray *km_tree_files(const km_tree *tree, const char *folder) {
+    return lists_find(tree->by_folder, folder);
+}
+
+const GPtrArray *km_tree_notices(const km_tree *tree, const char *folder) {
+    return lists_find(tree->notices, folder);
 }
 
 GPtrArray *km_tree_nearby(const km_tree *tree, const char *folder, const char *root) {

@@ -12,6 +12,7 @@ typedef enum {
     KM_FILE_HOST,
     KM_FILE_BUILD,
     KM_FILE_LICENCE,
+    KM_FILE_SETTINGS,
     KM_FILE_OTHER
 } km_file_kind;
 
@@ -26,6 +27,7 @@ typedef struct {
     GPtrArray *roots, *include_folders;
     GPtrArray *sources;    /* the km_file that may hold kernels, in a fixed order */
     GHashTable *by_folder; /* folder -> GPtrArray of km_file */
+    GHashTable *notices;   /* the same, of licences and settings alone */
     GHashTable *children;  /* folder -> GPtrArray of folders */
     GHashTable *by_name;   /* name -> GPtrArray of km_file */
 } km_tree;
@@ -40,6 +42,9 @@ bool km_tree_add_includes(km_tree *tree, const char *folder, GError **error);
 
 /* A folder's files in the order of their names; never NULL. */
 const GPtrArray *km_tree_files(const km_tree *tree, const char *folder);
+
+/* Those of them that are licences or settings. */
+const GPtrArray *km_tree_notices(const km_tree *tree, const char *folder);
 
 /* The folders where what belongs to a file's program may lie, nearest first: its own, those above
  * it up to `root`, and their children with names like include and common. */

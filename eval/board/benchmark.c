@@ -5,10 +5,11 @@
 #include "eval/question_json.h"
 #include "formats/json_file.h"
 #include "formats/sheet.h"
+#include "formats/text.h"
 
 #include <string.h>
 
-enum { FORMAT = 1, MOST_FOLD_BYTES = 1 << 30 };
+enum { FORMAT = 1 };
 
 const char km_benchmark_file[] = "benchmark.json";
 const km_split_method km_given_split = {.name = "given", .summary = "folds from a file"};
@@ -188,7 +189,7 @@ static void renumber_folds(GHashTable *table) {
 GHashTable *km_folds_read(const char *path, GError **error) {
     static const km_sheet_column columns[] = {
         [FOLD] = {"fold", true, false}, [ID] = {"id", false, true}, [CASE] = {"case", false, true}};
-    g_autoptr(GBytes) contents = km_file_read(path, MOST_FOLD_BYTES, error);
+    g_autoptr(GBytes) contents = km_read_file(path, KM_MOST_SHEET_MEBIBYTES, error);
     g_autoptr(km_sheet) sheet =
         contents ? km_sheet_parse(path, contents, columns, G_N_ELEMENTS(columns), error) : NULL;
     if (!sheet || (!km_sheet_row_count(sheet) && !km_fail(error, "%s has no rows", path)))

@@ -1,13 +1,13 @@
 #include "eval/board/predictions.h"
 
-#include "formats/json_file.h"
 #include "formats/sheet.h"
+#include "formats/text.h"
 
 #include <math.h>
 #include <string.h>
 
 enum { ID, CHOICE, SEED, FOLD, FIRST_SCORE };
-enum { MOST_BYTES = 1 << 30, MOST_NAMED = 5 };
+enum { MOST_NAMED = 5 };
 
 static const char prefix[] = "c_";
 
@@ -152,7 +152,7 @@ static bool read_file(reading *state, const char *path, const char *name, GError
         columns[FIRST_SCORE + c] =
             (km_sheet_column){g_string_chunk_insert(names, heading), true, true};
     }
-    g_autoptr(GBytes) contents = km_file_read(path, MOST_BYTES, error);
+    g_autoptr(GBytes) contents = km_read_file(path, KM_MOST_SHEET_MEBIBYTES, error);
     g_autoptr(km_sheet) sheet =
         contents ? km_sheet_parse(name, contents, columns, count, error) : NULL;
     state->sheet = sheet;

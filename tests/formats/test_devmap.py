@@ -80,11 +80,27 @@ def test_files_as_people_save_them(kernelmill, tmp_path, rows, change, dialect, 
     assert imported(kernelmill, path) == imported(kernelmill, write(tmp_path / "amd.csv", rows))
 
 
+def test_joined_files_typeset_numbers_and_missing_values(kernelmill, tmp_path, rows):
+    def typeset(row):
+        time = f"{row['runtime_cpu']:,.6f}".replace(",", "\u202f").replace(".", ",")
+        size = f"{row['transfer']:,}".replace(",", "\xa0")
+        gpu = str(row["runtime_gpu"]).replace(".", ",")
+        return row | {"transfer": size, "runtime_cpu": time, "runtime_gpu": gpu, "wgsize": "NA"}
+
+    halves = [
+        write(tmp_path / "half.csv", half).read_bytes()
+        for half in ([typeset(row) for row in rows[:7]], [typeset(row) for row in rows[7:]])
+    ]
+    (tmp_path / "cgo17-amd.csv").write_bytes(b"".join(halves))
+    clean = write(tmp_path / "amd.csv", [row | {"wgsize": ""} for row in rows])
+    assert imported(kernelmill, tmp_path / "cgo17-amd.csv") == imported(kernelmill, clean)
+
+
 @pytest.mark.parametrize(
     "cells, message",
     [
         ({"runtime_cpu": "1,5"}, "line 2, column runtime_cpu"),
-        ({"runtime_gpu": "nan"}, "'nan' is not a number"),
+        ({"runtime_gpu": "nan"}, "'nan' is not a positive time"),
         ({"runtime_gpu": "0"}, "not a positive time"),
         ({"transfer": "-4"}, "not a count"),
         ({"src": ""}, "column src: '' is empty"),
@@ -107,6 +123,7 @@ def test_a_bad_cell_is_named_and_nothing_is_written(kernelmill, tmp_path, rows, 
         (lambda data: data.replace(b",oracle,", b",MEM,"), "two columns called 'mem'"),
         (lambda data: data.replace(b",size0,", b",size,0,0,"), "cells but the header has"),
         (lambda data: data.decode().encode("utf-16"), "not UTF-8"),
+        (lambda data: data.replace(b"size0", b"gr\xf6sse"), "line 2: this is not UTF-8"),
         (lambda data: b"", "no header row"),
     ],
 )
