@@ -133,7 +133,7 @@ def test_any_model_is_saved_and_asked(kernelmill, data, save, tmp_path, model):
     about = kernelmill.json("train", data, "-m", model, "--platform", "amd", "-o", saved, *folds)
     assert about["method"] == model and about["decisions"][0]["samples"] == 60
     assert data.read_bytes() == before
-    small, large = kernelmill.json("predict", save(ADD), "-m", saved, "--size", "16,1M")
+    small, large = kernelmill.json("predict", save(ADD), "-m", saved, "--size", "16B,1M")
     assert (small["device_type"], large["device_type"]) == ("cpu", "gpu")
     assert (large["confidence"] is None) == bool(folds) and large["platform"] == "amd"
 
