@@ -11,8 +11,9 @@ typedef struct {
     bool is_cpp;         /* C++ in place of C */
     bool threaded;       /* whether OpenMP's directives are obeyed; by default they are ignored */
     char **includes;     /* folders to search for headers; never from a dataset. May be NULL */
-    km_bytes ir;         /* imported text or bitcode, which stands in for compiling the source */
-    void *module;        /* an LLVMModuleRef, borrowed, which stands in for both */
+    const km_kernel *program; /* a whole one, whose own headers api/represent.h gives Clang */
+    km_bytes ir;  /* imported text or bitcode, which stands in for compiling the source */
+    void *module; /* an LLVMModuleRef, borrowed, which stands in for both */
 } km_code;
 
 typedef struct {

@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "formats/node_labels.h"
 #include "formats/node_link.h"
+#include "formats/program.h"
 #include "formats/sequence.h"
 #include "formats/variant.h"
 #include "formats/work.h"
@@ -153,10 +154,24 @@ static bool needs_clang(const workshop *shop, const order *orders, size_t count)
     return false;
 }
 
+static void remove_folder(void *folder) {
+    km_remove_tree(folder);
+    g_free(folder);
+}
+
 static void fill_orders(const workshop *shop, const order *orders, size_t count, km_batch *into) {
     g_autofree km_code *codes = g_new(km_code, count);
-    for (size_t i = 0; i < count; i++)
+    g_autoptr(GPtrArray) trees = g_ptr_array_new_with_free_func(remove_folder),
+                         includes = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
+    for (size_t i = 0; i < count; i++) {
         codes[i] = orders[i].code;
+        char *tree = codes[i].program ? g_dir_make_tmp("kernelmill-XXXXXX", NULL) : NULL;
+        if (!tree)
+            continue;
+        codes[i].includes = km_program_unpack_headers(codes[i].program, codes[i].options, tree);
+        g_ptr_array_add(trees, tree);
+        g_ptr_array_add(includes, codes[i].includes);
+    }
     g_autoptr(GPtrArray) subjects =
         shop->subjects->open(codes, count, needs_clang(shop, orders, count));
     for (size_t i = 0; i < count; i++) {
@@ -296,18 +311,23 @@ static bool take_kernel(const void *stored, void *data, G_GNUC_UNUSED GError **e
     return true;
 }
 
+km_code km_code_of(const km_kernel *kernel, const km_build *build) {
+    km_code code = {.source = "", .options = build->options, .ir = build->ir};
+    if (!kernel)
+        return code;
+    const char *main_file = km_program_main_file(kernel);
+    code.source = km_build_source(build, kernel);
+    code.entry = kernel->entry;
+    code.kind = km_build_kind(build, kernel);
+    code.is_cpp = main_file && km_is_cxx_source(main_file);
+    code.program = main_file ? kernel : NULL;
+    return code;
+}
+
 static km_code code_of(const km_batch *rows, km_id id) {
     const km_build *build = km_batch_find(rows, &km_builds, id);
-    if (!build)
-        return (km_code){.source = ""};
-    km_code code = {.source = "", .options = build->options, .ir = build->ir};
-    const km_kernel *kernel = km_batch_find(rows, &km_kernels, build->kernel);
-    if (kernel) {
-        code.source = km_build_source(build, kernel);
-        code.entry = kernel->entry;
-        code.kind = km_build_kind(build, kernel);
-    }
-    return code;
+    return build ? km_code_of(km_batch_find(rows, &km_kernels, build->kernel), build)
+                 : (km_code){.source = ""};
 }
 
 /* Whether any build lacks a kind, once those that `into` holds are struck off. */
@@ -345,7 +365,8 @@ bool km_represent(km_dataset *dataset, const km_represent_request *request, km_b
     if (!strike_held(&found))
         return true;
     if (!km_dataset_scan(dataset, &km_builds, NULL, take_build, &found, error) ||
-        !km_dataset_scan(dataset, &km_kernels, "id kind entry source", take_kernel, &found, error))
+        !km_dataset_scan(dataset, &km_kernels, "id kind entry source files", take_kernel, &found,
+                         error))
         return false;
     g_autoptr(GArray) orders = g_array_new(false, false, sizeof(order));
     for (size_t i = 0; i < request->build_count; i++) {

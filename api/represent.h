@@ -37,7 +37,10 @@ typedef struct {
 bool km_represent(km_dataset *dataset, const km_represent_request *request, km_batch *into,
                   GError **error);
 
-/* The same for code that is in no dataset; its rows get the id `build`. A representation that
+/* What is represented of a build. It points into both; `kernel` may be NULL. */
+km_code km_code_of(const km_kernel *kernel, const km_build *build);
+
+/* Like km_represent, for code that is in no dataset; its rows get the id `build`. One that
  * cannot be made is an error. */
 bool km_represent_code(const km_code *code, const char *name, km_id build, km_batch *into,
                        GError **error);

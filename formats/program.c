@@ -101,6 +101,23 @@ bool km_program_unpack(const km_kernel *kernel, const km_build *build, const cha
     return true;
 }
 
+GStrv km_program_unpack_headers(const km_kernel *kernel, const char *options, const char *folder) {
+    if (!km_program_unpack(kernel, &(km_build){.source = ""}, folder, NULL))
+        return NULL;
+    g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
+    g_autofree char *beside = g_path_get_dirname(km_program_main_file(kernel));
+    g_autofree char *first = g_build_filename(folder, beside, NULL);
+    g_strv_builder_add(folders, first);
+    g_auto(GStrv) words = km_words_split(options, NULL);
+    for (char **word = words; word && *word; word++) {
+        if (!g_str_has_prefix(*word, "-I./") || strstr(*word, "/.."))
+            continue;
+        g_autofree char *inner = g_build_filename(folder, *word + strlen("-I"), NULL);
+        g_strv_builder_add(folders, inner);
+    }
+    return g_strv_builder_end(folders);
+}
+
 static bool is_source_word(char **word, char **first) {
     return **word != '-' && km_is_source(*word) &&
            (word == first || strcmp(word[-1], "-include") != 0);

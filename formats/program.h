@@ -61,6 +61,10 @@ bool km_is_cxx_source(const char *path);
 bool km_program_unpack(const km_kernel *kernel, const km_build *build, const char *folder,
                        GError **error);
 
+/* Likewise, and returns the folders in it where headers are sought: the main file's, and those that
+ * the options name. NULL if it could not be written. */
+GStrv km_program_unpack_headers(const km_kernel *kernel, const char *options, const char *folder);
+
 /* KM_PROGRAM_OPTIONS, the build's options and its recipe's, as words, without the source files.
  * With `linking` false, the linker's options are left out too. */
 GStrv km_program_arguments(const km_build *build, bool linking, GError **error);
