@@ -7,6 +7,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -43,7 +44,7 @@ void km_limit_memory(uint64_t bytes) {
 #endif
 }
 
-G_GNUC_NORETURN static void serve(const km_pool *pool, int fd) {
+static void become_child(uint64_t memory_bytes) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setpgid(0, 0);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
@@ -51,8 +52,11 @@ G_GNUC_NORETURN static void serve(const km_pool *pool, int fd) {
     const int fatal[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
     for (size_t i = 0; i < G_N_ELEMENTS(fatal); i++)
         (void)signal(fatal[i], SIG_DFL);
-    if (pool->memory_bytes)
-        km_limit_memory(pool->memory_bytes);
+    if (memory_bytes)
+        km_limit_memory(memory_bytes);
+}
+
+G_GNUC_NORETURN static void serve(const km_pool *pool, int fd) {
     for (;;) {
         g_autoptr(GBytes) request = km_channel_receive(fd, INFINITY, sizeof(size_t), NULL);
         if (!request)
@@ -67,27 +71,35 @@ G_GNUC_NORETURN static void serve(const km_pool *pool, int fd) {
     _exit(0);
 }
 
-static bool start_child(pool_run *run, child *slot, GError **error) {
+/* It returns in both processes, each with its end of the channel. The child's `pid` is 0. */
+static bool fork_child(child *slot, uint64_t memory_bytes, GError **error) {
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
         return km_fail_errno(error, "cannot make a channel to a child process");
     (void)fflush(NULL);
     pid_t pid = fork();
-    if (pid == 0) {
-        close(ends[0]);
-        for (unsigned i = 0; i < run->count; i++)
-            if (run->children[i].pid)
-                close(run->children[i].fd);
-        serve(run->pool, ends[1]);
-    }
     if (pid < 0) {
         km_fail_errno(error, "cannot start a child process");
         close(ends[0]);
-    } else {
-        *slot = (child){.pid = pid, .fd = ends[0]};
+        close(ends[1]);
+        return false;
     }
-    close(ends[1]);
-    return pid > 0;
+    *slot = (child){.pid = pid, .fd = ends[pid == 0]};
+    close(ends[pid != 0]);
+    if (pid == 0)
+        become_child(memory_bytes);
+    return true;
+}
+
+static bool start_child(pool_run *run, child *slot, GError **error) {
+    if (!fork_child(slot, run->pool->memory_bytes, error))
+        return false;
+    if (slot->pid)
+        return true;
+    for (unsigned i = 0; i < run->count; i++)
+        if (run->children[i].pid)
+            close(run->children[i].fd);
+    serve(run->pool, slot->fd);
 }
 
 static int stop_child(child *slot) {
@@ -197,4 +209,62 @@ bool km_pool_run(const km_pool *pool, GError **error) {
         clear_end(&run->ends[i]);
     g_free(run->children);
     return ok;
+}
+
+struct km_aide {
+    const char *name;
+    km_answer answer;
+    void *data;
+    uint64_t memory_bytes;
+    child process;
+};
+
+km_aide *km_aide_new(const char *name, km_answer answer, void *data, uint64_t memory_bytes) {
+    return g_memdup2(&(km_aide){name, answer, data, memory_bytes, {0}}, sizeof(km_aide));
+}
+
+void km_aide_free(km_aide *aide) {
+    if (aide && aide->process.pid)
+        stop_child(&aide->process);
+    g_free(aide);
+}
+
+/* Each reply is two messages: an error's text, which may be empty, and the answer. */
+G_GNUC_NORETURN static void answer_requests(const km_aide *aide) {
+    for (int fd = aide->process.fd;;) {
+        g_autoptr(GBytes) request = km_channel_receive(fd, INFINITY, SIZE_MAX, NULL);
+        if (!request)
+            _exit(0);
+        g_autoptr(GError) error = NULL;
+        g_autoptr(GBytes) answer = aide->answer(request, aide->data, &error);
+        size_t size = 0;
+        const void *bytes = answer ? g_bytes_get_data(answer, &size) : NULL;
+        km_channel_send(fd, error ? error->message : "", error ? strlen(error->message) + 1 : 0);
+        km_channel_send(fd, bytes, size);
+    }
+}
+
+GBytes *km_aide_ask(km_aide *aide, const void *request, size_t size, double timeout_s,
+                    GError **error) {
+    child *process = &aide->process;
+    if (!process->pid && !fork_child(process, aide->memory_bytes, error))
+        return NULL;
+    if (!process->pid)
+        answer_requests(aide);
+    km_channel_send(process->fd, request, size);
+    bool late;
+    double deadline = km_now() + timeout_s;
+    g_autoptr(GBytes) fault = km_channel_receive(process->fd, deadline, SIZE_MAX, &late);
+    g_autoptr(GBytes) answer =
+        fault ? km_channel_receive(process->fd, deadline, SIZE_MAX, &late) : NULL;
+    if (answer && !g_bytes_get_size(fault))
+        return g_steal_pointer(&answer);
+    g_autofree char *death = answer ? NULL : km_child_describe(stop_child(process));
+    if (answer)
+        km_fail(error, "%s", (const char *)g_bytes_get_data(fault, NULL));
+    else if (late)
+        km_fail(error, "%s took over %.3g s", aide->name, timeout_s);
+    else
+        km_fail(error, "%s %s", aide->name, death);
+    return NULL;
 }

@@ -31,6 +31,19 @@ typedef struct {
 
 bool km_pool_run(const km_pool *pool, GError **error);
 
+/* One such child that answers requests in turn, and keeps what it learns. It is forked when it is
+ * first asked, and again after a crash. */
+typedef struct km_aide km_aide;
+typedef GBytes *(*km_answer)(GBytes *request, void *data, GError **error);
+
+/* `name` is the subject of the message on a crash or a deadline. No cap if `memory_bytes` is 0. */
+km_aide *km_aide_new(const char *name, km_answer answer, void *data, uint64_t memory_bytes);
+void km_aide_free(km_aide *aide);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_aide, km_aide_free)
+
+GBytes *km_aide_ask(km_aide *aide, const void *request, size_t size, double timeout_s,
+                    GError **error);
+
 /* Caps this process's writable memory. Reserved, inaccessible address space stays free. */
 void km_limit_memory(uint64_t bytes);
 

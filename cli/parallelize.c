@@ -29,16 +29,10 @@ static const GOptionEntry options[] = {
      "NAME"},
     G_OPTION_ENTRY_NULL};
 
-static bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
 static bool check_options(const char *path, GError **error) {
     if (in_place && (output || as_diff))
         return km_fail_usage(error, "--in-place goes with neither --output nor --diff");
-    if (output && is_same_file(path, output))
+    if (output && km_is_same_file(path, output))
         return km_fail_usage(error, "%s is the input; --in-place replaces it", output);
     return true;
 }
@@ -67,14 +61,6 @@ static void print_verdict(const char *path, const json_t *loop) {
     }
     g_autofree char *safe = km_printable(line->str);
     (void)fprintf(stderr, "%s\n", safe);
-}
-
-static bool write_result(FILE *stream, void *result, G_GNUC_UNUSED GError **error) {
-    size_t size = 0;
-    const void *bytes = g_bytes_get_data(result, &size);
-    if (size)
-        (void)fwrite(bytes, 1, size, stream);
-    return true;
 }
 
 static bool store_loops(char **paths, GError **error) {
@@ -118,12 +104,12 @@ static bool run(char **operands, GError **error) {
     g_autoptr(json_t) loops = NULL;
     g_autoptr(GBytes) result = km_parallelize(&(km_source_file){path, macros, includes, standard},
                                               &settings, &loops, error);
-    if (!result || (destination && !km_file_write(destination, write_result, result, error)))
+    if (!result || (destination && !km_file_write(destination, km_write_bytes, result, error)))
         return false;
     if (as_json)
         km_print_json(json_pack("{so sO}", "file", km_json_string(path), "loops", loops));
     else if (!destination)
-        write_result(stdout, result, error);
+        km_write_bytes(stdout, result, error);
     for (size_t i = 0; !as_json && !quiet && i < json_array_size(loops); i++)
         print_verdict(path, json_array_get(loops, i));
     return true;

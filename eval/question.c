@@ -137,6 +137,7 @@ static const km_axis km_work_group_axis = {.name = "work-group",
     X(schedule) \
     X(parallelism) \
     X(safety) \
+    X(transforms) \
     /* a new one goes above */
 /* clang-format on */
 #define DECLARE(name) extern const km_axis km_##name##_axis;

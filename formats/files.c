@@ -82,3 +82,17 @@ km_id km_random_id(void) {
         g_error("no random numbers: %s", g_strerror(errno));
     return id;
 }
+
+bool km_write_bytes(FILE *stream, void *bytes, G_GNUC_UNUSED GError **error) {
+    size_t size = 0;
+    const void *data = g_bytes_get_data(bytes, &size);
+    if (size)
+        (void)fwrite(data, 1, size, stream);
+    return true;
+}
+
+bool km_is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return stat(a, &first) == 0 && stat(b, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}

@@ -22,6 +22,11 @@ bool km_sync_folder_of(const char *path);
 typedef bool (*km_stream_writer)(FILE *stream, void *data, GError **error);
 bool km_file_write(const char *path, km_stream_writer write, void *data, GError **error);
 
+/* A km_stream_writer for a GBytes. */
+bool km_write_bytes(FILE *stream, void *bytes, GError **error);
+
+bool km_is_same_file(const char *a, const char *b);
+
 /* From the system's generator, so that no seed and no fork repeats it. */
 km_id km_random_id(void);
 

@@ -46,6 +46,7 @@ const km_build *km_program_with_options(km_program *program, const km_build *bui
     g_autofree char *all = g_strjoin(" ", build->options, options, NULL);
     km_build other = *build;
     other.options = g_strstrip(all);
+    other.binary = (km_bytes){0};
     return add_build(program, other);
 }
 

@@ -21,6 +21,9 @@
 /* The unchanged program, measured apart from its own build to show the noise. */
 #define KM_CONTROL_RECIPE "control"
 
+/* The first word in the recipe of a variant that a family of edits made. Its name follows. */
+#define KM_TRANSFORM_RECIPE "transform"
+
 /* The first word in the `driver` of the device that runs them. */
 #define KM_PROGRAM_DRIVER "programs"
 
@@ -39,7 +42,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_program, km_program_free)
 const km_build *km_program_variant(km_program *program, const char *recipe, const char *source,
                                    km_bytes object);
 
-/* Adds one of its builds again, with more options, such as another size. */
+/* Adds one of its builds again, with more options, such as another size. A `binary` does not
+ * carry over. */
 const km_build *km_program_with_options(km_program *program, const km_build *build,
                                         const char *options);
 

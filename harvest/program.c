@@ -84,32 +84,24 @@ static bool ask_clang(const survey *found, const char *more, GString *rules, GEr
            km_fail(error, "%.*s", (int)MIN(strcspn(fault, "\n"), MOST_REASON), fault);
 }
 
-/* The rules; or a NUL and the error. */
-static GBytes *list_files(size_t job G_GNUC_UNUSED, void *data) {
+static GBytes *make_rules(GBytes *request G_GNUC_UNUSED, void *data, GError **error) {
     const survey *found = data;
-    GString *rules = g_string_new(" ");
-    g_autoptr(GError) error = NULL;
-    bool ok = ask_clang(found, NULL, rules, &error);
+    g_autoptr(GString) rules = g_string_new(NULL);
+    bool ok = ask_clang(found, NULL, rules, error);
     for (char **more = found->request->other_options; ok && more && *more; more++)
-        ok = ask_clang(found, *more, rules, &error);
-    if (!ok)
-        g_string_prepend_c(g_string_assign(rules, error->message), '\0');
-    return g_string_free_to_bytes(rules);
+        ok = ask_clang(found, *more, rules, error);
+    return ok ? g_bytes_new(rules->str, rules->len + 1) : NULL;
 }
 
-static bool take_files(size_t job G_GNUC_UNUSED, const km_job_end *end, void *data,
-                       GError **error) {
-    survey *found = data;
-    if (!end->result)
-        return km_fail(error, "reading its headers %s", end->failure);
-    km_bytes reply = km_bytes_view(end->result);
-    const char *rules = reply.data;
-    if (!*rules)
-        return km_fail(error, "%.*s", (int)reply.size - 1, rules + 1);
+static bool list_files(survey *found, GError **error) {
+    g_autoptr(km_aide) aide = km_aide_new("reading its headers", make_rules, found, 0);
+    g_autoptr(GBytes) rules = km_aide_ask(aide, NULL, 0, DEADLINE_S, error);
+    if (!rules)
+        return false;
     g_autoptr(GRegex) name = g_regex_new("(?:\\\\[ #]|[^\\s\\\\])+", G_REGEX_RAW, 0, NULL);
     g_autoptr(GRegex) escape = g_regex_new("\\\\(?=[ #])|\\$(?=\\$)", G_REGEX_RAW, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    g_regex_match_full(name, rules, (gssize)reply.size, 0, 0, &match, NULL);
+    g_regex_match(name, g_bytes_get_data(rules, NULL), 0, &match);
     for (; g_match_info_matches(match); g_match_info_next(match, NULL)) {
         g_autofree char *word = g_match_info_fetch(match, 0);
         g_autofree char *plain = g_regex_replace_literal(escape, word, -1, 0, "", 0, NULL);
@@ -209,12 +201,7 @@ km_program *km_program_read(const km_program_request *request, GError **error) {
     g_autofree char *source =
         check_names(request, error) ? read_text(&found, request->path, error) : NULL;
     found.words = source ? gather_words(request, error) : NULL;
-    km_pool pool = {.jobs = 1,
-                    .deadline_s = DEADLINE_S,
-                    .data = &found,
-                    .work = list_files,
-                    .collect = take_files};
-    if (!found.words || !km_pool_run(&pool, error))
+    if (!found.words || !list_files(&found, error))
         return NULL;
     find_root(&found);
     g_autoptr(GByteArray) files = g_byte_array_new();

@@ -16,7 +16,7 @@ typedef struct {
     const km_tree *fence; /* if set, no file is read that it does not allow */
 } km_program_request;
 
-/* Keeps every header that is not the system's. It uses a km_pool. */
+/* Keeps every header that is not the system's. It forks. */
 km_program *km_program_read(const km_program_request *request, GError **error);
 
 typedef struct {

@@ -7,6 +7,7 @@
 #include <string.h>
 
 enum { MOST_MEBIBYTES = 1024, GENERATOR_DEADLINE_S = 60 };
+#define GENERATOR_BYTES (UINT64_C(4) << 30)
 
 /* A standard input and its name. */
 typedef struct {
@@ -20,51 +21,37 @@ static void clear_stream(void *data) {
     g_bytes_unref(each->contents);
 }
 
-typedef struct {
-    const km_input_request *request;
-    GArray *streams;
-} generation;
-
-static GStrv generator_command(const km_input_request *request, uint32_t seed, GError **error) {
-    g_autofree char *line = g_strdup_printf("%s %u", request->generator, seed);
-    return km_words_split(line, error);
+static GBytes *run_generator(GBytes *line, void *data G_GNUC_UNUSED, GError **error) {
+    g_auto(GStrv) command = km_words_split(g_bytes_get_data(line, NULL), error);
+    g_autoptr(GSubprocess) child =
+        command
+            ? g_subprocess_newv((const char *const *)command, G_SUBPROCESS_FLAGS_STDOUT_PIPE, error)
+            : NULL;
+    g_autoptr(GBytes) output = NULL;
+    if (!child || !g_subprocess_communicate(child, NULL, NULL, &output, NULL, error) ||
+        !g_subprocess_wait_check(child, NULL, error))
+        return NULL;
+    size_t size = g_bytes_get_size(output);
+    return (size && size >> 20 < MOST_MEBIBYTES) ||
+                   km_fail(error, "it must print an input of up to %d MiB", MOST_MEBIBYTES)
+               ? g_steal_pointer(&output)
+               : NULL;
 }
 
-static uint32_t seed_of(const km_input_request *request, size_t job) {
-    return request->seed + (uint32_t)job;
-}
-
-/* What it printed and a 1; or the error and a NUL. */
-static GBytes *generate(size_t job, void *data) {
-    const km_input_request *request = ((const generation *)data)->request;
-    g_autoptr(GError) error = NULL;
-    g_auto(GStrv) command = generator_command(request, seed_of(request, job), &error);
-    g_autoptr(GSubprocess) child = command
-                                       ? g_subprocess_newv((const char *const *)command,
-                                                           G_SUBPROCESS_FLAGS_STDOUT_PIPE, &error)
-                                       : NULL;
-    GBytes *output = NULL;
-    bool ok = child && g_subprocess_communicate(child, NULL, NULL, &output, NULL, &error) &&
-              g_subprocess_wait_check(child, NULL, &error);
-    GByteArray *reply =
-        g_bytes_unref_to_array(ok ? output : g_bytes_new(error->message, strlen(error->message)));
-    return g_byte_array_free_to_bytes(g_byte_array_append(reply, &(guint8){ok}, 1));
-}
-
-static bool take_generated(size_t job, const km_job_end *end, void *data, GError **error) {
-    const generation *work = data;
-    if (!end->result)
-        return km_fail(error, "the generator %s", end->failure);
-    size_t size;
-    const char *reply = g_bytes_get_data(end->result, &size);
-    if (!reply[size - 1])
-        return km_fail(error, "the generator failed: %s", reply);
-    if (size == 1 || size >> 20 >= MOST_MEBIBYTES)
-        return km_fail(error, "the generator must print the input, of at most %d MiB",
-                       MOST_MEBIBYTES);
-    stream made = {g_strdup_printf("seed %u", seed_of(work->request, job)),
-                   g_bytes_new_from_bytes(end->result, 0, size - 1)};
-    g_array_append_val(work->streams, made);
+/* The generator is the user's own command, and runs with the user's rights. */
+static bool generate(const km_input_request *request, GArray *streams, GError **error) {
+    g_autoptr(km_aide) aide = km_aide_new("it", run_generator, NULL, GENERATOR_BYTES);
+    for (uint32_t seed = request->seed; seed - request->seed < request->generated; seed++) {
+        g_autofree char *line = g_strdup_printf("%s %u", request->generator, seed);
+        stream made = {.contents =
+                           km_aide_ask(aide, line, strlen(line) + 1, GENERATOR_DEADLINE_S, error)};
+        if (!made.contents) {
+            g_prefix_error(error, "the generator failed with seed %u: ", seed);
+            return false;
+        }
+        made.name = g_strdup_printf("seed %u", seed);
+        g_array_append_val(streams, made);
+    }
     return true;
 }
 
@@ -76,13 +63,7 @@ static bool read_streams(const km_input_request *request, GArray *streams, GErro
         read.name = g_path_get_basename(*path);
         g_array_append_val(streams, read);
     }
-    km_pool pool = {.jobs = request->generated,
-                    .deadline_s = GENERATOR_DEADLINE_S,
-                    .memory_bytes = (uint64_t)MOST_MEBIBYTES << 22,
-                    .data = &(generation){request, streams},
-                    .work = generate,
-                    .collect = take_generated};
-    return !request->generator || km_pool_run(&pool, error);
+    return !request->generator || generate(request, streams, error);
 }
 
 /* A file below the current folder keeps its relative path, and any other only its name. */

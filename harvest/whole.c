@@ -53,7 +53,8 @@ static km_program *read_program(const km_whole_request *request, const km_tree *
     return km_program_read(&reading, error);
 }
 
-static void add_case(km_batch *into, const km_program *program, const km_case *input) {
+void km_add_program_case(km_batch *into, const km_program *program, const km_case *input) {
+    km_batch_add(into, &km_builds, km_batch_find(program->rows, &km_builds, input->build));
     km_batch_add(into, &km_cases, input);
     g_autoptr(km_launch) launch = km_launch_parse(input->launch, NULL);
     for (size_t i = 0; i < launch->allocation_count; i++)
@@ -80,7 +81,7 @@ static void add_plan(km_batch *into, const km_program *program, const char *inpu
     if (plan.outcome == KM_OK) {
         plan.reason = "";
         plan.case_id = observed->input->id;
-        add_case(into, program, observed->input);
+        km_add_program_case(into, program, observed->input);
     }
     km_number_plan(into, plan);
 }

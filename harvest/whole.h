@@ -27,4 +27,7 @@ const km_plan *km_number_plan(km_batch *known, km_plan plan);
 /* Adds a program's kernel, its own build, its origin and its traits. */
 void km_add_program(km_batch *into, const km_program *program, km_origin origin);
 
+/* Adds one of its cases, with the build and the blobs that it needs. */
+void km_add_program_case(km_batch *into, const km_program *program, const km_case *input);
+
 #endif

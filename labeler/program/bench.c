@@ -183,9 +183,11 @@ static bool take_recalled(km_bench *bench, const km_heat *heat, double limit_s,
         km_batch_find(bench->recalled, &km_measurements, km_row_key(&km_measurements, &key));
     if (heat->afresh || !row || !still_holds(row, limit_s))
         return false;
-    *contender = (km_contender){contender->build,    contender->threads,    row->outcome,
-                                row->reason,         km_measured_time(row), 0,
-                                contender->build->id};
+    contender->outcome = row->outcome;
+    contender->reason = row->reason;
+    contender->time = km_measured_time(row);
+    contender->visits = 0;
+    contender->code = contender->build->id;
     return true;
 }
 
@@ -198,12 +200,38 @@ static void report(km_bench *bench, const km_entrant *entrant, km_contender *con
     contender->code = entrant->executable->code;
 }
 
-static void store(const km_bench *bench, const km_heat *heat, const km_trial *trial) {
+static void copy_sizes(const km_contender *contender, km_entrant *entrant) {
+    entrant->row.instructions = contender->instructions ? contender->instructions : KM_MISSING;
+    entrant->row.text_bytes = contender->text_bytes ? contender->text_bytes : KM_MISSING;
+}
+
+static bool store(const km_bench *bench, const km_heat *heat, const km_trial *trial,
+                  GError **error) {
+    if (!heat->writer)
+        return true;
     km_writer_add(heat->writer, &km_machines, bench->host->machine);
     km_writer_add(heat->writer, &km_devices, bench->host->devices->row);
     for (size_t i = 0; i < trial->count; i++)
         km_writer_add(heat->writer, &km_builds, trial->entrants[i].build);
     km_trial_store(trial, heat->stretch, heat->writer);
+    return km_writer_checkpoint(heat->writer, error);
+}
+
+bool km_bench_note(km_bench *bench, const km_heat *heat, GError **error) {
+    g_autoptr(km_trial) trial = km_trial_new(heat->program->kernel, NULL, heat->input, NULL);
+    for (size_t i = 0; i < heat->count; i++) {
+        const km_contender *contender = &heat->contenders[i];
+        enter(bench, trial, contender);
+        km_trial_fail(trial, &trial->entrants[i], contender->outcome,
+                      contender->reason ? contender->reason : "");
+        copy_sizes(contender, &trial->entrants[i]);
+    }
+    return store(bench, heat, trial, error);
+}
+
+GBytes *km_bench_executable(const km_bench *bench, const km_build *own) {
+    const km_executable *made = g_hash_table_lookup(bench->assignment->executables, &own->id);
+    return made ? made->binary : NULL;
 }
 
 static bool run_trial(km_bench *bench, km_heat *heat, km_race *race, GError **error) {
@@ -266,11 +294,11 @@ bool km_bench_race(km_bench *bench, km_heat *heat, GError **error) {
         close(turn);
     if (!ran && km_now() < race.deadline)
         return km_fail(error, "%s", trouble->message);
-    for (guint i = 0; i < entered->len; i++)
+    for (guint i = 0; i < entered->len; i++) {
         report(bench, &trial->entrants[i], entered->pdata[i]);
-    if (heat->writer)
-        store(bench, heat, trial);
-    return !heat->writer || km_writer_checkpoint(heat->writer, error);
+        copy_sizes(entered->pdata[i], &trial->entrants[i]);
+    }
+    return store(bench, heat, trial, error);
 }
 
 bool km_bench_build(km_bench *bench, km_heat *heat, GError **error) {

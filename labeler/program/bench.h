@@ -51,6 +51,7 @@ typedef struct {
     km_cost time;
     size_t visits;
     km_id code; /* equal for identical machine code; none if it did not build */
+    int64_t instructions, text_bytes; /* the caller's, for its row; 0: not known */
 } km_contender;
 
 typedef struct {
@@ -69,6 +70,13 @@ typedef struct {
 /* Builds the contenders side by side, and then runs them one at a time. Every run's behaviour is
  * compared with the case's. Identical machine code is run once, but for KM_CONTROL_RECIPE. */
 bool km_bench_race(km_bench *bench, km_heat *heat, GError **error);
+
+/* Gives each contender a row with the outcome, reason and sizes that the caller has set, and
+ * neither builds nor runs it. */
+bool km_bench_note(km_bench *bench, const km_heat *heat, GError **error);
+
+/* The executable that it has made of a build, or NULL. It stays the bench's. */
+GBytes *km_bench_executable(const km_bench *bench, const km_build *build);
 
 /* Only builds the contenders, which gives each its `code` or a failure. */
 bool km_bench_build(km_bench *bench, km_heat *heat, GError **error);

@@ -9,8 +9,6 @@
 #include "formats/text.h"
 #include "labeler/worker/process.h"
 
-#include <float.h>
-#include <math.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -102,46 +100,28 @@ static bool compile_others(const job *work, GError **error) {
     return true;
 }
 
-/* The bitcode; or a NUL and the error. */
-static GBytes *run_passes(size_t number G_GNUC_UNUSED, void *data) {
+static GBytes *run_passes(GBytes *request G_GNUC_UNUSED, void *data, GError **error) {
     const job *work = data;
-    g_autoptr(GError) error = NULL;
     g_auto(GStrv) arguments = km_program_arguments(&work->build, false, NULL);
     g_autofree char *recipe = km_recipe_name(work->build.recipe);
     const km_pass_compiler_table *passes =
-        chdir(work->folder) == 0 || km_fail_errno(&error, "the program's folder is gone")
-            ? km_analysis_load("km_pass_compiler", &error)
+        chdir(work->folder) == 0 || km_fail_errno(error, "the program's folder is gone")
+            ? km_analysis_load("km_pass_compiler", error)
             : NULL;
-    GBytes *bitcode = passes ? passes->object(*work->sources, arguments, recipe, &error) : NULL;
-    return bitcode ? bitcode
-                   : g_string_free_to_bytes(g_string_prepend_c(g_string_new(error->message), '\0'));
-}
-
-static bool take_bitcode(size_t number G_GNUC_UNUSED, const km_job_end *end, void *data,
-                         GError **error) {
-    if (!end->result)
-        return km_fail_as(error, KM_BUILD_FAILED, "the passes %s", end->failure);
-    km_bytes reply = km_bytes_view(end->result);
-    const char *text = reply.data;
-    if (!*text)
-        return km_fail_as(error, KM_BUILD_FAILED, "%.*s", (int)reply.size - 1, text + 1);
-    job *work = data;
-    work->bitcode = g_bytes_ref(end->result);
-    work->build.binary = reply;
-    return true;
+    return passes ? passes->object(*work->sources, arguments, recipe, error) : NULL;
 }
 
 /* LLVM is loaded in a child, which a pass may take down. */
 static bool follow_recipe(job *work, GError **error) {
     if (work->build.binary.size || !g_str_has_prefix(work->build.recipe, KM_PASSES_RECIPE " "))
         return true;
-    km_pool pool = {.jobs = 1,
-                    .processes = 1,
-                    .deadline_s = fmax(work->deadline - km_now(), DBL_MIN),
-                    .data = work,
-                    .work = run_passes,
-                    .collect = take_bitcode};
-    return km_pool_run(&pool, error);
+    g_autoptr(km_aide) aide = km_aide_new("the passes", run_passes, work, 0);
+    g_autoptr(GError) why = NULL;
+    work->bitcode = km_aide_ask(aide, NULL, 0, work->deadline - km_now(), &why);
+    if (!work->bitcode)
+        return km_fail_as(error, KM_BUILD_FAILED, "%s", why->message);
+    work->build.binary = km_bytes_view(work->bitcode);
+    return true;
 }
 
 static bool add_file(const job *work, GStrvBuilder *words, const char *name, km_bytes contents,
