@@ -1,5 +1,7 @@
 #include "formats/node_link.h"
 
+#include <string.h>
+
 static void put_value(GString *out, const char *before, const json_t *value) {
     g_autofree char *text = km_json_text(value);
     g_string_append(g_string_append(out, before), text);
@@ -16,24 +18,39 @@ static void put_header(GString *out, const km_graph *graph, const char *module, 
     put_value(out, "{\"directed\":true,\"multigraph\":true,\"graph\":", header);
 }
 
-/* A graph has thousands of items, and making a value of each takes longer than building it. */
-enum { MOST_ITEM_BYTES = 160 };
+/* A graph has thousands of items, and to make a value of each or to format it takes longer than
+ * building the graph. The number is not negative. */
+static inline void put_number(GString *out, const char *before, int64_t number) {
+    char item[64], *start = item + sizeof item;
+    do
+        *--start = (char)('0' + number % 10);
+    while (number /= 10);
+    start = memcpy(start - strlen(before), before, strlen(before));
+    g_string_append_len(out, start, item + sizeof item - start);
+}
+
+/* Most texts need no escapes. */
+static char *quote(const char *text) {
+    const char *at = text;
+    while ((unsigned char)*at >= ' ' && *at != '"' && *at != '\\')
+        at++;
+    g_autoptr(json_t) value = *at ? json_string(text) : NULL;
+    return value ? km_json_text(value) : g_strconcat("\"", text, "\"", NULL);
+}
 
 /* ProGraML has no missing values, and gives 0 for them. */
 static void put_nodes(GString *out, const km_graph *graph) {
     g_autoptr(GPtrArray) quoted = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; i < graph->texts->len; i++) {
-        g_autoptr(json_t) text = json_string(graph->texts->pdata[i]);
-        g_ptr_array_add(quoted, km_json_text(text));
-    }
+    for (size_t i = 0; i < graph->texts->len; i++)
+        g_ptr_array_add(quoted, quote(graph->texts->pdata[i]));
     g_string_append(out, ",\"nodes\":[");
     for (size_t i = 0; i < graph->nodes->len; i++) {
         const km_vertex *node = km_graph_node(graph, i);
-        char item[MOST_ITEM_BYTES];
-        g_snprintf(item, sizeof item,
-                   "%s{\"id\":%zu,\"type\":%d,\"function\":%d,\"block\":%d,\"text\":", i ? "," : "",
-                   i, node->kind, MAX(node->function, 0), MAX(node->block, 0));
-        g_string_append(g_string_append(out, item), quoted->pdata[node->text]);
+        put_number(i ? g_string_append_c(out, ',') : out, "{\"id\":", (int64_t)i);
+        put_number(out, ",\"type\":", node->kind);
+        put_number(out, ",\"function\":", MAX(node->function, 0));
+        put_number(out, ",\"block\":", MAX(node->block, 0));
+        g_string_append(g_string_append(out, ",\"text\":"), quoted->pdata[node->text]);
         g_string_append(out, ",\"features\":{\"full_text\":[");
         g_string_append(g_string_append(out, quoted->pdata[node->detail]), "]}}");
     }
@@ -41,32 +58,40 @@ static void put_nodes(GString *out, const km_graph *graph) {
 }
 
 /* networkx merges edges that have the same ends and key, so keys count the parallel ones. */
-static GString *links_of(const km_graph *graph) {
+static void put_links(GString *out, const km_graph *graph) {
     g_autoptr(GHashTable) counts = g_hash_table_new(NULL, NULL);
-    GString *out = g_string_new("[");
+    g_string_append_c(out, '[');
     for (size_t i = 0; i < graph->edges->len; i++) {
         const km_edge *edge = km_graph_edge(graph, i);
         void *ends =
             GSIZE_TO_POINTER((size_t)edge->source * graph->nodes->len + (size_t)edge->target);
         int key = GPOINTER_TO_INT(g_hash_table_lookup(counts, ends));
         g_hash_table_insert(counts, ends, GINT_TO_POINTER(key + 1));
-        char item[MOST_ITEM_BYTES];
-        g_snprintf(item, sizeof item,
-                   "%s{\"source\":%d,\"target\":%d,\"flow\":%d,\"position\":%d,\"key\":%d}",
-                   i ? "," : "", edge->source, edge->target, edge->flow, edge->position, key);
-        g_string_append(out, item);
+        put_number(i ? g_string_append_c(out, ',') : out, "{\"source\":", edge->source);
+        put_number(out, ",\"target\":", edge->target);
+        put_number(out, ",\"flow\":", edge->flow);
+        put_number(out, ",\"position\":", edge->position);
+        put_number(out, ",\"key\":", key);
+        g_string_append_c(out, '}');
     }
-    return g_string_append_c(out, ']');
+    g_string_append_c(out, ']');
+}
+
+/* All but the links' second name, and the closing brace. Returns where the links start. */
+static size_t put_graph(GString *out, const km_graph *graph, const char *module, json_t *features) {
+    put_header(out, graph, module, features);
+    put_nodes(out, graph);
+    size_t links = g_string_append(out, ",\"links\":")->len;
+    put_links(out, graph);
+    return links;
 }
 
 GString *km_node_link_text(const km_graph *graph, const char *module, json_t *features) {
     GString *out = g_string_new(NULL);
-    put_header(out, graph, module, features);
-    put_nodes(out, graph);
+    size_t links = put_graph(out, graph, module, features), length = out->len - links;
     /* networkx looks for the first name up to version 3.5, and for the second from 3.6 on. */
-    g_autoptr(GString) links = links_of(graph);
-    g_string_append(g_string_append(out, ",\"links\":"), links->str);
-    g_string_append(g_string_append(out, ",\"edges\":"), links->str);
+    g_string_append(out, ",\"edges\":");
+    g_string_append_len(out, out->str + links, (gssize)length);
     return g_string_append_c(out, '}');
 }
 
@@ -74,8 +99,7 @@ json_t *km_graph_describe(km_bytes data, GError **error) {
     g_autoptr(km_graph) graph = km_graph_unpack(data, error);
     if (!graph)
         return NULL;
-    g_autoptr(GString) text = km_node_link_text(graph, "", NULL);
-    json_t *described = json_loadb(text->str, text->len, 0, NULL);
-    json_object_del(described, "edges");
-    return described;
+    g_autoptr(GString) text = g_string_new(NULL);
+    put_graph(text, graph, "", NULL);
+    return json_loads(g_string_append_c(text, '}')->str, 0, NULL);
 }

@@ -155,10 +155,12 @@ static void find_pointers(const km_labelling *labelling, size_t index, bool *eli
                       !km_pointee_of(pointers_of(labelling), function->values[i].source);
 }
 
-/* A global variable has a node in each function that names it, and these have one detail. */
+/* A global has a node in each function that names it, and these have one detail. */
 static void mark_object(const km_rooted_example *example, const km_pointee *object) {
     const km_ir_graph *work = example->labelling->work;
-    int32_t own = object->source ? km_ir_graph_node(work, object->source) : 0;
+    int32_t own = !object->source    ? 0
+                  : object->function ? km_ir_graph_node(work, object->source)
+                                     : KM_MISSING;
     int32_t named = km_value_node(work, object->source);
     if (own != KM_MISSING)
         example->positive[own] = true;

@@ -53,10 +53,12 @@ static void add_block(km_ir_graph *work, LLVMBasicBlockRef block, int32_t functi
     for (LLVMValueRef at = LLVMGetFirstInstruction(block); at; at = LLVMGetNextInstruction(at)) {
         if (keeps && !keeps(at))
             continue;
-        int32_t text = km_graph_add_text(graph, km_opcode_name(at));
+        int32_t *text = &work->opcode_texts[LLVMGetInstructionOpcode(at)];
+        if (!*text)
+            *text = km_graph_add_text(graph, km_opcode_name(at));
         int32_t detail = km_graph_add_text(graph, g_hash_table_lookup(work->listing, at));
         int32_t node = km_ir_graph_add(
-            work, at, (km_vertex){KM_VERTEX_INSTRUCTION, text, detail, function, work->blocks});
+            work, at, (km_vertex){KM_VERTEX_INSTRUCTION, *text, detail, function, work->blocks});
         if (node > first)
             km_graph_add_edge(graph, (km_edge){node - 1, node, KM_FLOW_CONTROL, 0});
         g_ptr_array_add(kept, at);

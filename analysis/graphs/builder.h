@@ -10,11 +10,12 @@
 /* A graph, with the way back from LLVM's values to its nodes. */
 typedef struct {
     km_graph *graph;
-    GHashTable *nodes;        /* by value */
-    GHashTable *values;       /* by value: the latest node of a variable or a constant */
-    GHashTable *listing;      /* see analysis/listing.h */
-    int32_t blocks;           /* so far */
-    bool keeps_dead_branches; /* the edges out of blocks that cannot be reached */
+    GHashTable *nodes;               /* by value */
+    GHashTable *values;              /* by value: a node of the variable or the constant */
+    GHashTable *listing;             /* see analysis/listing.h */
+    int32_t opcode_texts[UINT8_MAX]; /* by LLVMOpcode, once they are known */
+    int32_t blocks;                  /* so far */
+    bool keeps_dead_branches;        /* the edges out of blocks that cannot be reached */
 } km_ir_graph;
 
 km_ir_graph *km_ir_graph_new(LLVMModuleRef module);

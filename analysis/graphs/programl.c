@@ -87,20 +87,29 @@ static int32_t shared_node(builder *build, LLVMValueRef value, int32_t function)
     return add_value(build, value, node);
 }
 
-/* A new node for an instruction's result, in the block of `place`. */
-static int32_t result_node(builder *build, LLVMValueRef producer, int32_t place) {
+static km_vertex describe_result(builder *build, LLVMValueRef producer, int32_t source) {
     km_graph *graph = build->work->graph;
-    int32_t source = km_ir_graph_node(build->work, producer);
-    km_vertex node = *km_graph_node(graph, (size_t)place);
-    node.kind = KM_VERTEX_VARIABLE;
-    node.text = type_text(build, producer);
+    km_vertex node = {.kind = KM_VERTEX_VARIABLE, .text = type_text(build, producer)};
     const char *line = km_graph_text(graph, km_graph_node(graph, (size_t)source)->detail);
     const char *name_end = strstr(line, " = ");
     g_string_assign(build->spelling, km_graph_text(graph, node.text));
     g_string_append_c(build->spelling, ' ');
     g_string_append_len(build->spelling, line, name_end ? name_end - line : 0);
     node.detail = km_graph_add_text(graph, build->spelling->str);
-    int32_t index = add_value(build, producer, node);
+    return node;
+}
+
+/* A new node for an instruction's result, in the block of `place`. */
+static int32_t result_node(builder *build, LLVMValueRef producer, int32_t place) {
+    km_graph *graph = build->work->graph;
+    int32_t source = km_ir_graph_node(build->work, producer);
+    int32_t first = km_value_node(build->work, producer);
+    km_vertex node = first == KM_MISSING ? describe_result(build, producer, source)
+                                         : *km_graph_node(graph, (size_t)first);
+    node.function = km_graph_node(graph, (size_t)place)->function;
+    node.block = km_graph_node(graph, (size_t)place)->block;
+    int32_t index =
+        first == KM_MISSING ? add_value(build, producer, node) : km_graph_add_node(graph, node);
     km_graph_add_edge(graph, (km_edge){source, index, KM_FLOW_DATA, 0});
     return index;
 }
