@@ -11,6 +11,7 @@ typedef struct {
     const char *const
         *options;  /* for Clang, such as -I, -D and -std=; ends with NULL, or is NULL */
     bool tolerant; /* goes on after errors; what Clang cannot read is left out, or opaque */
+    bool is_cplusplus; /* all that C cannot say is opaque; classes and namespaces only list their members */
 } km_c_source;
 
 typedef struct {

@@ -7,7 +7,7 @@
 
 #include <math.h>
 
-enum { WIDEST_BAND = 4, LARGEST_OUTER_TILE = 64, LEAST_BLOCKS = 3, LEAST_THREADED_CYCLES = 20000 };
+enum { WIDEST_BAND = 4, LARGEST_OUTER_TILE = 48, LEAST_BLOCKS = 3, LEAST_THREADED_CYCLES = 20000 };
 /* What threads make of a time; and what it costs to take them from a loop that has more work. */
 static const double threaded = 0.55, displacing = 8;
 
@@ -135,7 +135,7 @@ static void find_jams(const search *state, km_arrangement *made, const km_range 
     if (made->order.band->top == core->depth || km_has_kind(body, KM_C_FOR) ||
         km_has_kind(body, KM_C_WHILE))
         return;
-    static const unsigned sizes[][2] = {{0, 2}, {0, 4}, {0, 8}, {2, 4}, {4, 4}};
+    static const unsigned sizes[][2] = {{0, 2}, {0, 3}, {0, 4}, {0, 8}, {2, 4}, {3, 3}, {4, 2}, {4, 4}};
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
         try_jam(state, made, ranges, sizes[i][0], sizes[i][1]);
     /* Where the innermost loop cannot use vectors, the jam may. */
@@ -175,8 +175,8 @@ static double best_with_jams(const search *state, km_arrangement *made, const km
     for (unsigned i = 0; i <= made->jams->len; i++) {
         km_shape shape = i ? g_array_index(made->jams, km_variant, i - 1).shape : made->order;
         memcpy(shape.tiles, tiled->tiles, sizeof shape.tiles);
-        double cost = km_cost_of(&state->pattern, &shape) * (i ? 1.1 : 1) *
-                      (km_has_sizes(shape.tiles) ? 1.1 : 1);
+        double cost = km_cost_of(&state->pattern, &shape) * (i ? 1.04 : 1) *
+                      (km_has_sizes(shape.tiles) ? 1.04 : 1);
         consider(made, shape, cost);
         least = fmin(least, cost);
     }
@@ -191,7 +191,7 @@ static void try_order(search *state, const km_shape *order) {
     km_arrangement *made = new_arrangement(state, *order);
     find_jams(state, made, ranges);
     best_with_jams(state, made, order);
-    for (unsigned size = 32; size <= 256 && keeps_dependences(state, order, band->top); size *= 2) {
+    for (unsigned size = 48; size <= 384 && keeps_dependences(state, order, band->top); size *= 2) {
         km_shape tiled = *order;
         if (set_tiles(state, &tiled, size))
             add_variant(made->tiles, tiled, best_with_jams(state, made, &tiled));
@@ -243,7 +243,7 @@ static void try_strips(search *state, const km_part *loop) {
         state->pattern.trips[loop->depth] < 4 * LEAST_BLOCKS)
         return;
     km_arrangement *made = new_arrangement(state, as_written(loop, loop, band));
-    static const unsigned sizes[] = {4, 8, KM_LONGEST_UNROLLED, 256};
+    static const unsigned sizes[] = {3, 8, KM_LONGEST_UNROLLED, 256};
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++) {
         km_shape shape = made->order;
         shape.strip = sizes[i];

@@ -40,13 +40,13 @@ struct km_candidates {
     km_c_tree *tree;
     const km_c_file *file;
     km_file_plan plan;
-    bool is_cplusplus, one_thread;
+    bool one_thread;
     bool is_c89, is_strict; /* the options ask for C89; for a standard without extensions */
     bool is_whole;          /* every function that it calls is known or the system's */
-    GHashTable *words;      /* every name in its files */
+    GHashTable *words;      /* every name in the program's text, with how often it stands there */
     GHashTable *library;    /* the system's functions and objects that the program uses */
     GHashTable *work;       /* by loop: a double, its share of the program's time */
-    GHashTable *hot;        /* the loops that are worth editing */
+    GHashTable *hot;        /* the loops and functions that are worth editing */
     km_edit_graph *graph;
     GArray *actions;    /* km_action, by edit */
     GPtrArray *regions; /* km_region */
@@ -73,6 +73,14 @@ char *km_operand_text(const km_c_node *node);
 char *km_edited_copy(const km_edits *edits, const km_c_span *span);
 /* Whether a macro carries a statement's text on into the code before or after it. */
 bool km_shares_text(const km_c_node *statement);
+/* The patch that takes a statement out, with its line if nothing else is on that. */
+km_patch km_removal_of(const km_c_span *span);
+/* Whether a statement of the main file has a text of its own. */
+bool km_stands_alone(const km_candidates *all, const km_c_node *statement);
+/* Whether a subtree names or declares something else that has a symbol's name. */
+bool km_has_namesake(const km_c_node *node, const km_c_symbol *symbol);
+/* Adds lines at the start of a block. Takes them. */
+void km_open_block_with(km_candidates *all, unsigned edit, const km_c_node *block, char *lines);
 /* A name that the program does not have. */
 char *km_fresh_name(const km_candidates *all, const char *stem, const char *ending);
 

@@ -5,11 +5,11 @@
 #include <math.h>
 
 enum { VECTOR_BYTES = 64, LINE_BYTES = 64, PREFETCHED_BYTES = 512, LATENCY = 4, ENTRY_CYCLES = 12 };
-enum { REGISTERS = 24, DIVISION_OPERATIONS = 8, CALL_OPERATIONS = 40, SCATTER_FACTOR = 3 };
+enum { REGISTERS = 24, GATHER_CYCLES = 2, DIVISION_OPERATIONS = 8, CALL_OPERATIONS = 40, SCATTER_FACTOR = 6 };
 
 static const struct {
     double bytes, cycles; /* its useful size; to bring a line into it */
-} caches[] = {{32 << 10, 1.5}, {600 << 10, 5}};
+} caches[] = {{32 << 10, 1}, {600 << 10, 5}};
 
 typedef enum { STAYS, ADJACENT, JUMPS } movement;
 
@@ -114,7 +114,7 @@ static double lines_in(const km_pattern *pattern, const double *turns, bool weig
             elements += each->along[depth] == ADJACENT ? turns[depth] - 1 : 0;
         }
         double bytes = elements * each->size;
-        double effort = (bytes < PREFETCHED_BYTES ? SCATTER_FACTOR : 1) * (each->writes ? 1.5 : 1);
+        double effort = fmin(1 + PREFETCHED_BYTES / bytes, SCATTER_FACTOR) * (each->writes ? 1.5 : 1);
         lines += runs * ceil(bytes / LINE_BYTES) * (weighs ? effort : 1);
     }
     return lines;
@@ -146,7 +146,7 @@ static double traffic_of(const km_pattern *pattern, const km_shape *shape, doubl
 
 static double compute_cycles(const km_pattern *pattern, const km_shape *shape) {
     int innermost = shape->order[pattern->last], along = innermost;
-    double lanes = km_lanes_along(pattern, innermost), copies = 1, chains = 1, loads = 0;
+    double lanes = km_lanes_along(pattern, innermost), copies = 1, chains = 1, loads = 0, gathers = 0;
     for (int place = 0; place < pattern->last; place++) {
         int depth = shape->order[place];
         double jam = MAX(shape->jams[depth], 1), own = km_lanes_along(pattern, depth);
@@ -154,18 +154,22 @@ static double compute_cycles(const km_pattern *pattern, const km_shape *shape) {
         chains *= pattern->carries[depth] ? 1 : jam;
         if (place + 1 == pattern->last && pattern->carries[innermost] && fmin(own, jam) > 1)
             lanes = fmin(own, jam), along = depth;
+        /* Compilers pack four chains or more into a vector even if they must gather its operands. */
+        if (place + 1 == pattern->last && pattern->carries[innermost] && !pattern->carries[depth] && own == 1 && jam >= 4)
+            gathers = GATHER_CYCLES / (copies / jam);
     }
     for (unsigned i = 0; i < pattern->streams->len; i++) {
         const stream *each = stream_at(pattern, i);
         double share = each->along[innermost] == STAYS ? 0 : 1 + each->writes;
         for (int depth = 0; depth <= pattern->last; depth++)
             share /= each->along[depth] == STAYS ? MAX(shape->jams[depth], 1) : 1;
+        share *= each->along[innermost] == JUMPS && !pattern->carries[innermost] ? 2 * GATHER_CYCLES : 1;
         loads += each->along[along] == STAYS ? share : share / lanes;
     }
     double in_turn = copies * (along == innermost ? lanes : 1);
     double spills = copies / (along == innermost ? 1 : lanes) > REGISTERS ? 2 : 1;
     double waits = pattern->carries[innermost] ? LATENCY / chains : 0;
-    return spills * fmax(waits, fmax(loads, pattern->operations / lanes) / 2) + 0.25 / in_turn +
+    return gathers + spills * fmax(waits, fmax(loads, pattern->operations / lanes) / 2) + 0.25 / in_turn +
            (ENTRY_CYCLES / copies + 2 / lanes) / tile_trips(pattern, shape, innermost);
 }
 

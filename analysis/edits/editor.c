@@ -2,7 +2,15 @@
 #include "analysis/edits/region.h"
 
 #include "analysis/load.h"
+#include "formats/program.h"
 #include "formats/tokens.h"
+
+static unsigned *count_of(GHashTable *words, const char *word) {
+    unsigned *count = g_hash_table_lookup(words, word);
+    if (!count)
+        g_hash_table_insert(words, g_strdup(word), count = g_new0(unsigned, 1));
+    return count;
+}
 
 static void add_words(GHashTable *words, const km_c_tree *tree) {
     for (unsigned i = 0; i < tree->files->len; i++) {
@@ -10,8 +18,12 @@ static void add_words(GHashTable *words, const km_c_tree *tree) {
             km_tokenize(((const km_c_file *)tree->files->pdata[i])->text, 1);
         for (size_t k = 0; k < tokens->count; k++)
             if (tokens->at[k].kind == KM_TOKEN_NAME)
-                g_hash_table_add(words, g_strdup(tokens->at[k].text));
+                ++*count_of(words, tokens->at[k].text);
     }
+}
+
+static GHashTable *new_words(void) {
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
 }
 
 static GHashTable *new_names(void) {
@@ -40,13 +52,28 @@ static gboolean is_among(void *name, G_GNUC_UNUSED void *value, void *names) {
     return g_hash_table_contains(names, name);
 }
 
+/* In C++ a call may lie where the tree does not show it, so each use of the name must be one. */
+static bool shows_all_uses(const km_candidates *all, const km_c_symbol *symbol) {
+    const GPtrArray *calls = km_use_of(all->plan.usage, symbol)->writes;
+    const unsigned *count = g_hash_table_lookup(all->words, symbol->name);
+    unsigned seen = 0;
+    for (size_t i = 0; i < all->tree->unit->count; i++)
+        seen += all->tree->unit->children[i]->symbol == symbol;
+    for (unsigned i = 0; i < calls->len; i++)
+        seen += !((const km_c_node *)calls->pdata[i])->span.begins_in_macro;
+    return symbol->kind == KM_C_SYMBOL_FUNCTION && count && *count == seen;
+}
+
 /* Learns from the other sources which of this file's names they use, and what they call. */
 static void read_others(km_candidates *all, const km_c_source *source, const char *const *others) {
-    g_autoptr(GHashTable) wanted = new_names(), defined = new_names(), elsewhere = new_names();
+    g_autoptr(GHashTable) wanted = new_names(), defined = new_names(), elsewhere = new_words();
     add_linked(all, all->tree, wanted, defined);
     for (; others && *others; others++) {
         g_autoptr(km_c_tree) tree =
-            km_c_lower(&(km_c_source){.path = *others, .options = source->options}, NULL);
+            km_c_lower(&(km_c_source){.path = *others,
+                                      .options = source->options,
+                                      .is_cplusplus = km_is_cxx_source(*others)},
+                       NULL);
         if (!tree)
             return;
         add_linked(all, tree, wanted, defined);
@@ -54,11 +81,12 @@ static void read_others(km_candidates *all, const km_c_source *source, const cha
         add_words(all->words, tree);
     }
     g_hash_table_foreach_remove(wanted, is_among, defined);
-    all->is_whole = g_hash_table_size(wanted) == 0;
+    all->is_whole = g_hash_table_size(wanted) == 0 && (others || !all->tree->is_cplusplus);
     km_usage *usage = all->plan.usage;
     for (unsigned i = 0; others && usage->has_main && i < all->tree->symbols->len; i++) {
         const km_c_symbol *symbol = all->tree->symbols->pdata[i];
-        usage->uses[i].is_internal |= !symbol->owner && !symbol->is_extern && !symbol->is_system &&
+        usage->uses[i].is_internal |= (!all->tree->is_cplusplus || shows_all_uses(all, symbol)) &&
+                                      !symbol->owner && !symbol->is_extern && !symbol->is_system &&
                                       !g_str_equal(symbol->name, "main") &&
                                       !g_hash_table_contains(elsewhere, symbol->name);
     }
@@ -95,6 +123,7 @@ static km_candidates *find(const km_c_source *given, const km_editor_options *op
     bool has_openmp = false;
     g_autoptr(GPtrArray) arguments = parsing_options(given->options, &has_openmp);
     km_c_source source = *given;
+    source.is_cplusplus |= km_is_cxx_source(source.path);
     source.options = (const char *const *)arguments->pdata;
     km_c_tree *tree = km_c_lower(&source, error);
     if (!tree)
@@ -105,7 +134,7 @@ static km_candidates *find(const km_c_source *given, const km_editor_options *op
         .file = tree->unit->span.file,
         .plan = {.tree = tree, .options = {.exact = true}, .usage = km_usage_new(tree)},
         .one_thread = options->one_thread,
-        .words = new_names(),
+        .words = new_words(),
         .library = new_names(),
         .work = g_hash_table_new_full(NULL, NULL, NULL, g_free),
         .hot = g_hash_table_new(NULL, NULL),
@@ -125,6 +154,9 @@ static km_candidates *find(const km_c_source *given, const km_editor_options *op
     km_offer_directives(all);
     km_offer_shapes(all);
     km_offer_hints(all);
+    km_offer_restrict(all);
+    km_offer_hoisting(all);
+    km_offer_narrowing(all);
     km_relate_claims(all);
     km_edit_graph_join_sites(all->graph);
     return all;
@@ -134,6 +166,19 @@ static const km_edit_graph *graph(const km_candidates *all) {
     return all->graph;
 }
 
+/* Lines after a place go in first and in reverse, so that they close what others open, innermost
+ * first. */
+static void write_endings(const km_candidates *all, const bool *chosen, km_edits *edits) {
+    for (unsigned edit = all->graph->count; edit-- > 0;) {
+        const GArray *patches = km_action_of(all, edit)->patches;
+        for (unsigned i = 0; chosen[edit] && i < patches->len; i++) {
+            const km_patch *patch = &g_array_index(patches, km_patch, i);
+            if (patch->how == KM_PATCH_LINES_AFTER)
+                km_edits_append_lines(edits, patch->end, patch->begin, patch->text);
+        }
+    }
+}
+
 static void write_action(km_edits *edits, const km_action *action, const bool *chosen) {
     for (unsigned i = 0; i < action->patches->len; i++) {
         const km_patch *patch = &g_array_index(action->patches, km_patch, i);
@@ -141,8 +186,6 @@ static void write_action(km_edits *edits, const km_action *action, const bool *c
             km_edits_replace(edits, patch->begin, patch->end, patch->text);
         else if (patch->how == KM_PATCH_LINES_BEFORE)
             km_edits_insert_lines(edits, patch->begin, patch->text);
-        else
-            km_edits_append_lines(edits, patch->end, patch->begin, patch->text);
     }
     if (!action->plan)
         return;
@@ -181,6 +224,7 @@ static GString *apply(const km_candidates *all, const bool *chosen) {
         {"KM_MAX(", "#define KM_MAX(a, b) ((a) > (b) ? (a) : (b))\n\n"}};
     g_autoptr(km_edits) edits = km_edits_new(all->file->text, all->file->size);
     g_autofree bool *is_written = g_new0(bool, all->graph->count);
+    write_endings(all, chosen, edits);
     for (unsigned i = 0; i < all->regions->len; i++)
         write_region(all, all->regions->pdata[i], chosen, is_written, edits);
     for (unsigned i = 0; i < all->graph->count; i++)

@@ -48,6 +48,8 @@ static double work_in(const km_c_node *node) {
     double work = 1;
     if (node->kind == KM_C_CALL)
         work = km_library_kind_of(node->symbol) == KM_LIBRARY_STREAMS ? STREAM_WORK : CALL_WORK;
+    else if (node->kind == KM_C_OPAQUE && node->type->record && strstr(node->type->name, "stream"))
+        work = STREAM_WORK / 2.0;
     for (size_t i = 0; i < node->count; i++)
         work += work_in(node->children[i]);
     return work;
@@ -81,18 +83,19 @@ void km_estimate_heat(km_candidates *all) {
         const own_work *own = &g_array_index(loops, own_work, i);
         double share = own->work / fmax(total, 1);
         for (const km_c_node *node = own->loop; node; node = node->parent) {
-            if (km_c_is_loop(node) || node->kind == KM_C_DECLARE)
-                add_share(all, node, share);
-            if (km_c_is_loop(node) && i < MOST_HOT_LOOPS && (is_guess || share >= least_share))
+            if (!km_c_is_loop(node) && node->kind != KM_C_DECLARE)
+                continue;
+            add_share(all, node, share);
+            if (i < MOST_HOT_LOOPS && (is_guess || share >= least_share))
                 g_hash_table_add(all->hot, (void *)node);
         }
     }
 }
 
 double km_weight_of(const km_candidates *all, const km_c_node *node) {
-    for (; node; node = node->parent) {
-        const double *share = g_hash_table_lookup(all->work, node);
-        if (share)
+    for (const km_c_node *outer = node; outer; outer = outer->parent) {
+        const double *share = g_hash_table_lookup(all->work, outer);
+        if (share && (outer == node || km_c_is_loop(outer)))
             return fmin(*share, 1);
     }
     return 0;

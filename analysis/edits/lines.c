@@ -44,6 +44,11 @@ void km_open_lines(km_lines *lines, bool with_brace, const char *format, ...) {
     va_start(arguments, format);
     g_autofree char *head = g_strdup_vprintf(format, arguments);
     va_end(arguments);
+    if (!*head && lines->depth && !(lines->braces & 1)) {
+        g_string_append(lines->text, " {");
+        lines->braces |= 1;
+        return;
+    }
     km_write_line(lines, "%s%s", head, !with_brace ? "" : *head ? " {" : "{");
     lines->braces = lines->braces << 1 | with_brace;
     lines->depth++;

@@ -29,12 +29,12 @@ bool km_is_invariant(const km_region *region, const km_c_node *node, const km_c_
     return is_steady;
 }
 
-static bool jumps_out(const km_c_node *node, bool in_switch) {
+bool km_jumps_out(const km_c_node *node, bool in_switch) {
     if (!node || km_c_is_loop(node))
         return false;
     bool jumps = node->kind == KM_C_CONTINUE || (node->kind == KM_C_BREAK && !in_switch);
     for (size_t i = 0; !jumps && i < node->count; i++)
-        jumps = jumps_out(node->children[i], in_switch || node->kind == KM_C_SWITCH);
+        jumps = km_jumps_out(node->children[i], in_switch || node->kind == KM_C_SWITCH);
     return jumps;
 }
 
@@ -90,7 +90,7 @@ static bool is_movable(const km_region *region, km_part *loop) {
            counter->type->size <= 8 && !counter->is_thread_local && !counter->is_threadprivate &&
            km_is_invariant(region, counted->first, node) &&
            km_is_invariant(region, counted->limit, node) &&
-           !jumps_out(node->children[KM_C_FOR_BODY], false) && has_plain_text(loop) &&
+           !km_jumps_out(node->children[KM_C_FOR_BODY], false) && has_plain_text(loop) &&
            (km_c_declared_in(counter, node) || !km_is_live_after(survey->usage, counter, node));
 }
 

@@ -48,6 +48,8 @@ void km_region_free(void *region);
 const km_part *km_part_at(const km_region *region, const km_c_node *node);
 /* Whether an expression has no effect, and one value throughout a part of the region. */
 bool km_is_invariant(const km_region *region, const km_c_node *node, const km_c_node *scope);
+/* Whether a loop's body has a break or a continue of that loop. */
+bool km_jumps_out(const km_c_node *node, bool in_switch);
 /* The plain scalars that a part assigns or declares, other than to count its parts. */
 GPtrArray *km_scalars_of(const km_region *region, const km_part *part);
 /* Whether each turn of a loop sets its scalars before it reads them, and nothing does afterwards.
@@ -181,7 +183,7 @@ km_lines km_lines_for(const km_part *loop);
 /* Writes the text in the loop's place, and frees it. */
 void km_lines_finish(km_lines *lines, km_edits *edits);
 void km_write_line(km_lines *lines, const char *format, ...) G_GNUC_PRINTF(2, 3);
-/* Writes a head, and indents what follows until it is closed. */
+/* Writes a head, and indents what follows until it is closed. An empty one only adds a brace. */
 void km_open_lines(km_lines *lines, bool with_brace, const char *format, ...) G_GNUC_PRINTF(3, 4);
 void km_close_lines(km_lines *lines, unsigned depth);
 void km_write_else(km_lines *lines);

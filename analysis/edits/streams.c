@@ -11,12 +11,13 @@ static const char unbuffered[] =
     "sigaction syscall write writev pwrite dprintf dup dup2 dup3 close lseek fileno fdopen freopen "
     "setbuf setbuffer setlinebuf setvbuf dlopen";
 static const char threads[] =
-    "pthread_create thrd_create clone dlopen thread jthread async timer_create";
+    "pthread_create thrd_create clone dlopen thread jthread async execution timer_create";
 
 static bool uses(const km_candidates *all, const char *names) {
     g_auto(GStrv) each = g_strsplit(names, " ", -1);
     for (char **name = each; *name; name++)
-        if (g_hash_table_contains(all->library, *name))
+        if (g_hash_table_contains(all->library, *name) ||
+            (all->tree->is_cplusplus && g_hash_table_contains(all->words, *name)))
             return true;
     return false;
 }
@@ -29,14 +30,6 @@ static const km_c_node *main_body(const km_candidates *all) {
                   !body->span.begins_in_macro && !function->address_taken &&
                   !km_use_of(all->plan.usage, function)->writes->len;
     return usable && !all->is_c89 ? body : NULL;
-}
-
-/* Takes the lines. */
-static void open_main(km_candidates *all, unsigned edit, const km_c_node *body, char *lines) {
-    const char *first = km_c_skip_blanks(all->file->text + body->span.begin + 1);
-    km_add_patch(all, edit,
-                 (km_patch){KM_PATCH_LINES_AFTER, (uint32_t)(first - all->file->text),
-                            body->span.begin + 1, lines});
 }
 
 /* The share of the loops that call one of these functions, with this stream if one is given. */
@@ -59,7 +52,7 @@ static void offer_buffer(km_candidates *all, const km_c_node *body, const char *
         return;
     unsigned edit = km_offer(all, (km_edit){.kind = "buffer", .prior = prior, .weight = weight},
                              (km_action){.node = body}, "give %s a buffer of 64 KB", stream);
-    open_main(all, edit, body,
+    km_open_block_with(all, edit, body,
               g_strdup_printf("static char km_%s_buffer[1 << 16];\n"
                               "setvbuf(%s, km_%s_buffer, _IOFBF, sizeof km_%s_buffer);",
                               stream, stream, stream, stream));
@@ -76,42 +69,120 @@ static const char *unlocked_form(const km_c_node *call) {
     return NULL;
 }
 
+/* Adds to an edit, which is offered with its first name. */
+static void replace_name(km_candidates *all, unsigned edit, km_edit made, const char *description,
+                         const km_c_node *name, const char *text) {
+    if (edit == all->graph->count)
+        km_offer(all, made, (km_action){.node = name}, "%s", description);
+    km_edit *offered = &all->graph->edits[edit];
+    offered->weight = MAX(offered->weight, km_weight_of(all, name));
+    km_add_patch(all, edit, (km_patch){KM_PATCH_REPLACE, name->span.begin, name->span.end, g_strdup(text)});
+}
+
 static void offer_unlocked(km_candidates *all) {
     g_autoptr(GPtrArray) calls = km_c_find(all->tree->unit, KM_C_CALL);
     unsigned edit = all->graph->count;
     for (unsigned i = 0; i < calls->len; i++) {
         const km_c_node *call = calls->pdata[i], *name = call->children[0];
         const char *form = unlocked_form(call);
-        if (!form || name->span.file != all->file || name->span.begins_in_macro ||
-            name->span.end - name->span.begin != strlen(call->symbol->name) ||
-            g_hash_table_contains(all->words, form))
-            continue;
-        if (edit == all->graph->count)
-            km_offer(all, (km_edit){.kind = "unlocked", .prior = 0.6}, (km_action){.node = call},
-                     "read and write characters without locking the stream");
-        km_edit *offered = &all->graph->edits[edit];
-        offered->weight = MAX(offered->weight, km_weight_of(all, call));
-        km_add_patch(
-            all, edit,
-            (km_patch){KM_PATCH_REPLACE, name->span.begin, name->span.end, g_strdup(form)});
+        if (form && name->span.file == all->file && !name->span.begins_in_macro && !g_hash_table_contains(all->words, form))
+            replace_name(all, edit, (km_edit){.kind = "unlocked", .prior = 0.6},
+                         "read and write characters without locking the stream", name, form);
     }
 }
 
-/* Whether <stdio.h> is included, by the main file, before this place. */
-static bool follows_stdio(const km_candidates *all, size_t offset) {
+static bool has_threads(const km_candidates *all) {
+    return uses(all, threads) || g_hash_table_contains(all->words, "omp");
+}
+
+/* Whether one of these headers is included, by the main file, before this place. */
+static bool follows(const km_candidates *all, const char *headers, size_t offset) {
+    g_autofree char *pattern = g_strdup_printf("^\\s*#\\s*include\\s*<(%s|bits/stdc\\+\\+\\.h)>", headers);
     g_autofree char *before = g_strndup(all->file->text, offset);
-    return g_regex_match_simple("^\\s*#\\s*include\\s*<(stdio\\.h|cstdio|bits/stdc\\+\\+\\.h)>",
-                                before, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+    return g_regex_match_simple(pattern, before, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
+static bool find_own_code(const km_c_node *node, void *data) {
+    const km_c_symbol *record = node->type ? node->type->record : NULL;
+    *(bool *)data |= (node->kind == KM_C_NAME && node->symbol->kind == KM_C_SYMBOL_FUNCTION && !node->symbol->is_system) ||
+                     (node->kind == KM_C_OPAQUE && record && (!record->is_system || strstr(node->type->name, "stream")));
+    return true;
+}
+
+/* Whether the program's own code, or a stream, may run before main. */
+static bool starts_early(const km_candidates *all) {
+    bool found = false;
+    for (size_t i = 0; all->tree->is_cplusplus && i < all->tree->unit->count; i++)
+        if (all->tree->unit->children[i]->symbol->kind == KM_C_SYMBOL_VARIABLE)
+            km_c_walk(all->tree->unit->children[i], find_own_code, &found);
+    return found || g_hash_table_contains(all->words, "constructor");
+}
+
+/* Whether a name ends a line of a statement that writes to cout. */
+static bool is_line_end(const km_candidates *all, const km_c_node *name) {
+    const km_c_node *whole = name;
+    while (km_c_is(whole->parent, KM_C_OPAQUE, "CallExpr UnexposedExpr"))
+        whole = whole->parent;
+    if (!name->symbol->is_system || !g_str_equal(name->symbol->name, "endl") || name->span.file != all->file ||
+        whole->span.file != all->file || name->span.begins_in_macro)
+        return false;
+    g_autofree char *before = g_strndup(all->file->text + whole->span.begin, name->span.begin - whole->span.begin);
+    return g_regex_match_simple("^(std::)?cout\\b(?s:.*)<<\\s*$", before, G_REGEX_RAW, 0);
+}
+
+static void offer_newlines(km_candidates *all) {
+    g_autoptr(GPtrArray) names = km_c_find(all->tree->unit, KM_C_NAME);
+    unsigned edit = all->graph->count;
+    for (unsigned i = 0; i < names->len; i++)
+        if (is_line_end(all, names->pdata[i]))
+            replace_name(all, edit, (km_edit){.kind = "newline", .prior = KM_LIKELY},
+                         "end the lines of cout without flushing it", names->pdata[i], "'\\n'");
+}
+
+static void offer_statement(km_candidates *all, const km_c_node *body, const char *kind, const char *description, const char *statement) {
+    double weight = 0;
+    for (unsigned i = 0; i < all->plan.loops->len; i++) {
+        const km_c_node *loop = ((const km_loop_plan *)all->plan.loops->pdata[i])->loop;
+        g_autofree char *text = km_copy_of(&loop->span);
+        if (g_regex_match_simple("\\b(cin|cout)\\b", text, G_REGEX_RAW, 0))
+            weight = MAX(weight, km_weight_of(all, loop));
+    }
+    unsigned edit = km_offer(all, (km_edit){.kind = kind, .prior = KM_LIKELY, .weight = weight},
+                             (km_action){.node = body}, "%s", description);
+    km_open_block_with(all, edit, body, g_strdup(statement));
+}
+
+static void offer_iostreams(km_candidates *all, const km_c_node *body) {
+    static const char standard_files[] =
+        "stdin stdout stderr printf vprintf puts putchar putchar_unlocked scanf vscanf getchar "
+        "getchar_unlocked gets perror wprintf wscanf putwchar getwchar read";
+    if (uses(all, "rdbuf"))
+        return;
+    /* A width that is pending would pad a character, and not endl. */
+    if (!uses(all, "setw width"))
+        offer_newlines(all);
+    if (!follows(all, "iostream", body->span.begin))
+        return;
+    if (uses(all, "cin") && uses(all, "cout") && !uses(all, "tie"))
+        offer_statement(all, body, "untie", "do not flush cout before each read of cin", "std::cin.tie(0);");
+    if (uses(all, "cin cout") && !uses(all, standard_files) && !uses(all, "sync_with_stdio") &&
+        !has_threads(all) && !starts_early(all))
+        offer_statement(all, body, "unsync", "let cin and cout keep buffers of their own", "std::ios::sync_with_stdio(false);");
 }
 
 void km_offer_streams(km_candidates *all) {
     const km_c_node *body = main_body(all);
-    if (!body || !all->is_whole || !follows_stdio(all, body->span.begin))
+    if (!body || !all->is_whole)
         return;
-    if (!uses(all, unbuffered)) {
+    bool may_buffer = !uses(all, unbuffered);
+    if (may_buffer && all->tree->is_cplusplus)
+        offer_iostreams(all, body);
+    if (!follows(all, "stdio\\.h|cstdio", body->span.begin))
+        return;
+    if (may_buffer && !starts_early(all)) {
         offer_buffer(all, body, "stdout", "printf puts putchar", KM_POSSIBLE);
         offer_buffer(all, body, "stderr", "", KM_LIKELY);
     }
-    if (!all->is_strict && !uses(all, threads) && !g_hash_table_contains(all->words, "omp"))
+    if (!all->is_strict && !has_threads(all))
         offer_unlocked(all);
 }

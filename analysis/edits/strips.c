@@ -49,13 +49,8 @@ static bool lives_in_one_run(const km_region *region, const km_part *loop,
 
 /* Whether an array of its type can be declared before the loop, and its name means nothing else. */
 static bool may_be_copied(const km_part *loop, const km_c_symbol *scalar) {
-    g_autoptr(GPtrArray) nodes = km_c_find(loop->node, KM_C_NAME);
-    g_ptr_array_extend_and_steal(nodes, km_c_find(loop->node, KM_C_DECLARE));
-    for (unsigned i = 0; i < nodes->len; i++) {
-        const km_c_symbol *other = ((const km_c_node *)nodes->pdata[i])->symbol;
-        if (other != scalar && g_str_equal(other->name, scalar->name))
-            return false;
-    }
+    if (km_has_namesake(loop->node, scalar))
+        return false;
     const km_c_type *type = scalar->type;
     return type->element
                ? km_c_is_arithmetic(type->element) && !type->is_const && !type->is_restrict

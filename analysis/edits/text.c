@@ -75,6 +75,33 @@ bool km_shares_text(const km_c_node *statement) {
     return false;
 }
 
+km_patch km_removal_of(const km_c_span *span) {
+    const char *text = span->file->text;
+    uint32_t begin = span->begin, end = span->end + (uint32_t)strspn(text + span->end, " \t\r");
+    while (begin && (text[begin - 1] == ' ' || text[begin - 1] == '\t'))
+        begin--;
+    bool is_line = begin && text[begin - 1] == '\n' && text[end] == '\n';
+    return (km_patch){KM_PATCH_REPLACE, is_line ? begin : span->begin, is_line ? end + 1 : span->end, g_strdup("")};
+}
+
+bool km_stands_alone(const km_candidates *all, const km_c_node *statement) {
+    return statement->span.file == all->file && !statement->span.ends_in_macro &&
+           !statement->pragma_count && !km_shares_text(statement);
+}
+
+bool km_has_namesake(const km_c_node *node, const km_c_symbol *symbol) {
+    bool found = node && (node->kind == KM_C_NAME || node->kind == KM_C_DECLARE) &&
+                 node->symbol != symbol && g_str_equal(node->symbol->name, symbol->name);
+    for (size_t i = 0; node && !found && i < node->count; i++)
+        found = km_has_namesake(node->children[i], symbol);
+    return found;
+}
+
+void km_open_block_with(km_candidates *all, unsigned edit, const km_c_node *block, char *lines) {
+    const char *first = km_c_skip_blanks(all->file->text + block->span.begin + 1);
+    km_add_patch(all, edit, (km_patch){KM_PATCH_LINES_AFTER, (uint32_t)(first - all->file->text), block->span.begin + 1, lines});
+}
+
 char *km_fresh_name(const km_candidates *all, const char *stem, const char *ending) {
     char *name = g_strconcat(stem, "_", ending, NULL);
     for (unsigned number = 2; g_hash_table_contains(all->words, name); number++) {

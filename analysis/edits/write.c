@@ -311,7 +311,11 @@ static void write_changed(const GPtrArray *shapes, const km_part *loop, km_edits
     if (!is_changed)
         return;
     km_lines lines = km_lines_for(loop);
-    if (loop->node->parent->kind != KM_C_BLOCK)
+    /* Several pieces must stay one statement, and an else that follows must keep its if. */
+    const km_c_span *span = &loop->node->span;
+    if (loop->node->parent->kind != KM_C_BLOCK &&
+        (next_cut(shapes, loop, loop->first, loop->end) < loop->end ||
+         g_str_has_prefix(km_c_skip_blanks(span->file->text + span->end), "else")))
         km_open_lines(&lines, true, "%s", "");
     write_loop(&lines, shapes, loop, loop->first, loop->end);
     km_close_lines(&lines, 0);

@@ -19,7 +19,7 @@ static const km_c_symbol *leaked_by(const km_c_node *node) {
          * take its address unnoticed. */
         bool streamed =
             use == KM_C_CALL && km_library_kind_of(node->parent->symbol) == KM_LIBRARY_STREAMS;
-        return streamed ? NULL : km_c_storage_of(node->children[0]);
+        return streamed || node->is_implicit ? NULL : km_c_storage_of(node->children[0]);
     }
     if (use == KM_C_OPAQUE && node->type)
         return km_c_storage_of(node);
@@ -39,7 +39,7 @@ static bool note(const km_c_node *node, void *data) {
         changed = node->symbol;
     if (changed)
         g_ptr_array_add(usage->uses[changed->index].writes, (void *)node);
-    if (node->kind == KM_C_LABEL)
+    if (node->kind == KM_C_LABEL && km_c_function_of(node))
         usage->uses[km_c_function_of(node)->index].has_labels = true;
     return true;
 }
@@ -54,6 +54,13 @@ km_usage *km_usage_new(const km_c_tree *tree) {
             (km_use){.writes = g_ptr_array_new(),
                      .is_internal = ((const km_c_symbol *)tree->symbols->pdata[i])->is_static};
     km_c_walk(tree->unit, note, usage);
+    /* C++ runs code that the tree does not show, such as destructors. */
+    for (unsigned i = 0; tree->is_cplusplus && i < tree->symbols->len; i++) {
+        const km_c_symbol *symbol = tree->symbols->pdata[i];
+        usage->uses[i].escapes |= km_c_is_variable(symbol) && km_c_is_global(symbol) &&
+                                  (!symbol->type->is_const || symbol->type->element);
+        usage->uses[i].is_internal = false;
+    }
     return usage;
 }
 
@@ -201,7 +208,7 @@ static bool guess_variable(const km_c_symbol *variable, void *data, int64_t *val
                          !state->usage->has_main))
         return false;
     if (variable->kind == KM_C_SYMBOL_PARAMETER)
-        return !use->writes->len && guess_parameter(state, variable, value);
+        return variable->owner && !use->writes->len && guess_parameter(state, variable, value);
     if (variable->value)
         return !use->writes->len && guess_node(state, variable->value, value);
     const km_c_node *only = use->writes->len == 1 ? use->writes->pdata[0] : NULL;

@@ -40,9 +40,55 @@ static km_c_node *with_operands(km_lowerer *lowerer, km_c_kind kind, CXCursor cu
     return node;
 }
 
+static km_c_node *around(km_lowerer *lowerer, km_c_kind kind, CXCursor cursor, km_c_node *operand) {
+    km_c_node *node = km_lower_node(lowerer, kind, cursor);
+    GPtrArray *children = g_ptr_array_new();
+    g_ptr_array_add(children, operand);
+    km_lower_adopt(lowerer, node, children);
+    return node;
+}
+
+/* Only a variable that is converted to its value cannot have a reference bound to it. */
+static km_c_node *lower_argument(km_lowerer *lowerer, CXCursor cursor) {
+    km_c_node *node = km_lower_expression(lowerer, cursor);
+    if (cursor.kind != CXCursor_UnexposedExpr || node->kind != KM_C_NAME ||
+        (!km_c_is_arithmetic(node->type) && node->type->kind != KM_C_TYPE_POINTER) ||
+        clang_isConstQualifiedType(clang_getCanonicalType(clang_getCursorType(cursor))))
+        return node;
+    km_c_node *value = around(lowerer, KM_C_CAST, cursor, node);
+    value->is_implicit = true;
+    return value;
+}
+
+/* In C++, declarations hold code too. */
+static void add_hidden(km_lowerer *lowerer, CXCursor cursor, GPtrArray *children) {
+    g_autoptr(GArray) parts = km_lower_children(cursor);
+    for (unsigned i = 0; i < parts->len; i++) {
+        CXCursor child = part(parts, i);
+        if (clang_isExpression(child.kind))
+            g_ptr_array_add(children, lower_argument(lowerer, child));
+        else if (clang_isStatement(child.kind))
+            g_ptr_array_add(children, km_lower_statement(lowerer, child));
+        else if (clang_isDeclaration(child.kind))
+            add_hidden(lowerer, child, children);
+    }
+}
+
 km_c_node *km_lower_opaque(km_lowerer *lowerer, CXCursor cursor) {
     g_autoptr(GArray) parts = km_lower_children(cursor);
+    if (lowerer->tree->is_cplusplus)
+        g_array_set_size(parts, 0);
     km_c_node *node = with_operands(lowerer, KM_C_OPAQUE, cursor, parts);
+    if (lowerer->tree->is_cplusplus) {
+        GPtrArray *children = g_ptr_array_new();
+        add_hidden(lowerer, cursor, children);
+        km_c_node *last = children->len ? children->pdata[children->len - 1] : NULL;
+        if (last && last->kind == KM_C_NAME && km_c_is_arithmetic(last->type) && km_lower_is_extraction(cursor)) {
+            km_c_node *address = children->pdata[children->len - 1] = around(lowerer, KM_C_ADDRESS, cursor, last);
+            address->is_implicit = true;
+        }
+        km_lower_adopt(lowerer, node, children);
+    }
     node->text = km_lower_text(lowerer, clang_getCursorKindSpelling(cursor.kind));
     return node;
 }
@@ -153,14 +199,6 @@ static km_c_node *lower_cast(km_lowerer *lowerer, km_c_kind kind, CXCursor curso
     return node;
 }
 
-static km_c_node *around(km_lowerer *lowerer, km_c_kind kind, CXCursor cursor, km_c_node *operand) {
-    km_c_node *node = km_lower_node(lowerer, kind, cursor);
-    GPtrArray *children = g_ptr_array_new();
-    g_ptr_array_add(children, operand);
-    km_lower_adopt(lowerer, node, children);
-    return node;
-}
-
 static km_c_node *lower_conversion(km_lowerer *lowerer, CXCursor cursor, CXCursor inner) {
     km_c_node *operand = km_lower_expression(lowerer, inner);
     const km_c_type *type = km_lower_type(lowerer, clang_getCursorType(cursor));
@@ -221,6 +259,8 @@ static km_c_node *lower_list(km_lowerer *lowerer, CXCursor cursor, const GArray 
 static km_c_node *lower_known(km_lowerer *lowerer, CXCursor cursor, CXCursor parent) {
     g_autoptr(GArray) parts = km_lower_children(cursor);
     km_c_node *node = NULL;
+    if (lowerer->tree->is_cplusplus && !km_lower_is_plain_expression(cursor, parts))
+        return NULL;
     switch (cursor.kind) {
     case CXCursor_IntegerLiteral:
     case CXCursor_CharacterLiteral:

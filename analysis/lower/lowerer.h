@@ -62,6 +62,17 @@ km_c_node *km_lower_expression(km_lowerer *lowerer, CXCursor cursor);
 km_c_node *km_lower_opaque(km_lowerer *lowerer, CXCursor cursor);
 km_c_node *km_lower_statement(km_lowerer *lowerer, CXCursor cursor);
 
+/* cplusplus.c. Whether a cursor with these children means what it would in C. */
+bool km_lower_is_plain_expression(CXCursor cursor, const GArray *parts);
+bool km_lower_is_plain_statement(CXCursor cursor, const GArray *parts);
+/* Whether it is the library's >>, which keeps no reference to what it reads into. */
+bool km_lower_is_extraction(CXCursor cursor);
+bool km_lower_is_function(CXCursor cursor);
+/* Appends a declaration, and those of its members that are not fields. */
+void km_lower_flatten(CXCursor cursor, GArray *declarations);
+/* Marks the variables that a reference or a lambda may reach. */
+void km_lower_mark_references(km_c_tree *tree);
+
 /* pragmas.c */
 void km_lower_read_pragmas(km_lowerer *lowerer, km_user_file *user);
 /* The next pragma that starts no later than `offset` in the span's file, or NULL. */

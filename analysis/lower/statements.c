@@ -131,6 +131,8 @@ static km_c_node *lower_bare(km_lowerer *lowerer, CXCursor cursor) {
     if (form == G_N_ELEMENTS(forms))
         return lower_evaluation(lowerer, cursor);
     g_autoptr(GArray) parts = km_lower_children(cursor);
+    if (lowerer->tree->is_cplusplus && !km_lower_is_plain_statement(cursor, parts))
+        return lower_evaluation(lowerer, cursor);
     char shape[5];
     g_strlcpy(shape,
               cursor.kind == CXCursor_CaseStmt && parts->len == 3 ? "ees" : forms[form].shape,

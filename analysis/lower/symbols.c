@@ -181,7 +181,8 @@ static bool kind_of(CXCursor cursor, km_c_symbol_kind *kind) {
     for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
         if (kinds[i] == cursor.kind)
             return *kind = (km_c_symbol_kind)i, true;
-    return false;
+    *kind = cursor.kind == CXCursor_ClassDecl ? KM_C_SYMBOL_STRUCT : KM_C_SYMBOL_FUNCTION;
+    return cursor.kind == CXCursor_ClassDecl || km_lower_is_function(cursor);
 }
 
 static enum CXVisitorResult collect_field(CXCursor field, void *data) {
@@ -262,8 +263,11 @@ static void read_symbol(km_lowerer *lowerer, km_c_symbol *symbol, CXCursor curso
              km_lower_type(lowerer, symbol->kind == KM_C_SYMBOL_TYPEDEF
                                         ? clang_getTypedefDeclUnderlyingType(cursor)
                                         : clang_getCursorType(cursor)));
+    CXCursor parent = clang_getCursorSemanticParent(cursor);
     if (!linked)
-        symbol->owner = km_lower_symbol(lowerer, clang_getCursorSemanticParent(cursor));
+        symbol->owner = km_lower_symbol(lowerer, parent);
+    /* Its initializers, which are not lowered, may bind references. */
+    symbol->is_aliased |= symbol->kind == KM_C_SYMBOL_PARAMETER && parent.kind == CXCursor_Constructor;
     read_members(lowerer, symbol, cursor);
 }
 
@@ -310,7 +314,7 @@ static km_c_node *lower_body(km_lowerer *lowerer, CXCursor function, GPtrArray *
     }
     g_autoptr(GArray) parts = km_lower_children(function);
     for (unsigned i = 0; i < parts->len; i++)
-        if (g_array_index(parts, CXCursor, i).kind == CXCursor_CompoundStmt)
+        if (clang_isStatement(g_array_index(parts, CXCursor, i).kind))
             return km_lower_statement(lowerer, g_array_index(parts, CXCursor, i));
     return NULL;
 }

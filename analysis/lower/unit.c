@@ -25,7 +25,7 @@ static CXTranslationUnit parse(const km_c_source *source, GError **error) {
         return NULL;
     }
     g_autoptr(GPtrArray) arguments = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(arguments, g_strdup("-xc"));
+    g_ptr_array_add(arguments, g_strdup(source->is_cplusplus ? "-xc++" : "-xc"));
     g_ptr_array_add(arguments, g_strdup("-Wno-everything"));
     g_ptr_array_add(arguments, g_strdup(source->tolerant ? "-ferror-limit=0" : "-ferror-limit=20"));
     for (const char *const *option = source->options; option && *option; option++)
@@ -121,10 +121,18 @@ static void lower_unit(km_lowerer *lowerer) {
             note_preprocessing(lowerer, at[i]);
     for (unsigned i = 0; i < lowerer->files->len; i++)
         km_lower_read_pragmas(lowerer, lowerer->files->pdata[i]);
-    GPtrArray *declarations = g_ptr_array_new();
+    g_autoptr(GArray) own = g_array_new(false, false, sizeof(CXCursor));
     for (unsigned i = 0; i < parts->len; i++) {
         if (!clang_isDeclaration(at[i].kind) || !in_user_file(lowerer, at[i]))
             continue;
+        if (lowerer->tree->is_cplusplus)
+            km_lower_flatten(at[i], own);
+        else
+            g_array_append_val(own, at[i]);
+    }
+    at = (const CXCursor *)own->data;
+    GPtrArray *declarations = g_ptr_array_new();
+    for (unsigned i = 0; i < own->len; i++) {
         km_c_span span = km_lower_span(lowerer, clang_getCursorExtent(at[i]));
         while (km_lower_next_pragma(lowerer, &span, span.begin))
             continue;
@@ -140,6 +148,8 @@ static void lower_unit(km_lowerer *lowerer) {
     km_lower_adopt(lowerer, unit, declarations);
     finish(unit, &(uint32_t){0});
     lowerer->tree->unit = unit;
+    if (lowerer->tree->is_cplusplus)
+        km_lower_mark_references(lowerer->tree);
     for (unsigned i = 0; i < lowerer->tree->pragmas->len; i++)
         km_lower_resolve_clauses(lowerer, lowerer->tree->pragmas->pdata[i]);
 }
@@ -156,6 +166,7 @@ km_c_tree *km_c_lower(const km_c_source *source, GError **error) {
     if (!unit)
         return NULL;
     g_autoptr(km_c_tree) tree = km_c_tree_new();
+    tree->is_cplusplus = source->is_cplusplus;
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(free_file);
     g_autoptr(GHashTable) handles = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) types = g_hash_table_new(NULL, NULL);

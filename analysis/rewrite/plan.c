@@ -79,7 +79,10 @@ static bool judge_loop(const km_c_node *node, void *data) {
     km_loop_plan *plan = g_new0(km_loop_plan, 1);
     plan->loop = node;
     g_ptr_array_add(file->loops, plan);
-    if (node->kind == KM_C_FOR && km_c_function_of(node))
+    bool is_hidden = false; /* in a lambda, say, whose variables are not the function's */
+    for (const km_c_node *outer = node; outer; outer = outer->parent)
+        is_hidden |= file->tree->is_cplusplus && outer->kind == KM_C_OPAQUE;
+    if (node->kind == KM_C_FOR && km_c_function_of(node) && !is_hidden)
         plan->verdict = km_judge(file->usage, &file->solver, node, file->options.distinct_pointers);
     plan->is_safe = plan->verdict && !plan->verdict->survey.refusal;
     if (plan->is_safe)
