@@ -42,6 +42,14 @@ static int set_up(void **state) {
     km_representation given = {
         .build = data->builds[PUBLISHED], .name = "grewe", .values = {(double[]){42}, 1}};
     km_writer_add(writer, &km_representations, &given);
+    /* What other LLVMs made is never taken for this one's. */
+    const int64_t method = km_representation_kind_find("grewe", NULL)->version;
+    for (int64_t llvm = 19; llvm <= 22; llvm++) {
+        given.build = data->builds[0];
+        given.version = method + (llvm == 19 ? 0 : 1000 * llvm);
+        if (llvm != g_ascii_strtoll(KM_LLVM_VERSION, NULL, 10))
+            km_writer_add(writer, &km_representations, &given);
+    }
     return !km_writer_finish(writer, NULL);
 }
 

@@ -11,7 +11,8 @@ import pytest
 @pytest.fixture(scope="session")
 def make(root, kernelmill):
     """Runs make on the build under test, free of the make that runs the tests."""
-    environment = {k: v for k, v in os.environ.items() if not k.startswith(("MAKE", "MFLAGS"))}
+    inherited = ("MAKE", "MFLAGS", "LLVM_CONFIG")
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(inherited)}
     build = os.path.relpath(kernelmill.path.parent, root)
 
     def run(*arguments, status=0):

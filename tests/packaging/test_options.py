@@ -1,6 +1,9 @@
 """What the option tables give every command: checks, help, the man page and completion."""
 
+import os
 import re
+import shutil
+import subprocess
 
 import pytest
 
@@ -95,3 +98,68 @@ def test_completion_follows_the_words_before(kernelmill, line, expected):
 def test_completion_knows_the_benchmarks(kernelmill):
     titles = [row["benchmark"] for row in kernelmill.json("benchmark")]
     assert titles and complete(kernelmill, "leaderboard", "--benchmark", "") == titles
+
+
+def test_the_man_page_is_sound_and_has_every_option(kernelmill, helps):
+    if not shutil.which("groff"):
+        pytest.skip("groff is not installed")
+    page = kernelmill.path.with_name("kernelmill.1")
+    done = subprocess.run(
+        ["groff", "-man", "-ww", "-Tascii", "-P-cbou", page], capture_output=True, text=True
+    )
+    assert (done.returncode, done.stderr) == (0, "")
+    _, *parts = re.split(r"^   (\S+)\n", done.stdout, flags=re.M)
+    sections = dict(zip(parts[::2], parts[1::2], strict=True))
+    assert list(sections) == list(helps)
+    for name, text in helps.items():
+        assert options_in(text) - {"--help"} <= options_in(sections[name])
+
+
+SHELLS = {
+    "bash": ("--norc", "source $SCRIPTS/kernelmill.bash"),
+    "zsh": ("--no-rcs", "fpath=($SCRIPTS $fpath); autoload compinit; compinit -uD"),
+    "fish": ("--no-config", "source $SCRIPTS/kernelmill.fish"),
+}
+TYPED = {
+    "leaderb": "leaderboard",
+    "eval --spl": "--split",
+    "eval --split=sui": "--split=suite",
+    "eval -m mill:a=1 -m static,bli": "static,blind",
+    "info odd": "odd $(touch ran).h5",
+    "merge --output=odd": "--output=odd $(touch ran).h5",
+    "eval --name '$(touch ran)' --objective ene": "energy",
+}
+
+
+@pytest.mark.parametrize("shell", SHELLS)
+def test_the_tab_key_completes_and_runs_nothing(kernelmill, root, tmp_path, shell):
+    if not shutil.which(shell):
+        pytest.skip(f"{shell} is not installed")
+    (tmp_path / "odd $(touch ran).h5").touch()
+    # In place of the program, which it asks only for completions, it notes the last argument.
+    (tmp_path / "kernelmill").write_text(
+        f"""#!/bin/bash
+[[ $1 == --complete ]] && exec '{kernelmill.path}' "$@"
+printf '%s\\n' "${{@: -1}}" >>completed"""
+    )
+    (tmp_path / "kernelmill").chmod(0o755)
+    option, loading = SHELLS[shell]
+    environment = {
+        "PATH": f"{tmp_path}:{os.environ['PATH']}",
+        "HOME": str(tmp_path),
+        "TERM": "xterm",
+        "SCRIPTS": str(root / "packaging" / "completion"),
+    }
+    # Otherwise fish starts a long job that fills it.
+    (tmp_path / ".local/share/fish/generated_completions").mkdir(parents=True)
+    keys = "".join([f"{loading}\n", *(f"kernelmill {line}\t\n" for line in TYPED), "exit\n"])
+    subprocess.run(
+        ["script", "--quiet", "--command", f"{shell} {option} -i", "/dev/null"],
+        input=keys.encode(),
+        env=environment,
+        cwd=tmp_path,
+        capture_output=True,
+        timeout=120,
+    )
+    assert (tmp_path / "completed").read_text().splitlines() == list(TYPED.values())
+    assert not (tmp_path / "ran").exists()
