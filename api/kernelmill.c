@@ -1,9 +1,8 @@
 #include "api/kernelmill.h"
 
+#include "api/library.h"
 #include "api/predict/reasons.h"
 
-#include <dlfcn.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -18,31 +17,17 @@ struct kernelmill_kernel {
     GPtrArray *profiles; /* of one */
 };
 
-static void *hand_over(const GError *failure, char **error) {
-    if (error)
-        *error = g_strdup(failure->message);
-    return NULL;
-}
-
 void kernelmill_free(char *text) {
     g_free(text);
 }
 
-static char *own_folder(void) {
-    static const char landmark = 0;
-    Dl_info library = {0};
-    dladdr(&landmark, &library);
-    g_autofree char *file = library.dli_fname ? realpath(library.dli_fname, NULL) : NULL;
-    return g_path_get_dirname(file ? file : "");
-}
-
 kernelmill_model *kernelmill_model_open(const char *path, char **error) {
     g_autoptr(GError) failure = NULL;
-    g_autofree char *folder = own_folder();
+    g_autofree char *folder = km_library_folder();
     g_autofree char *usual = path ? NULL : km_advisor_default_path(folder, &(bool){false});
     g_autoptr(km_advisor) advisor = km_advisor_read(path ? path : usual, &failure);
     if (!advisor || !km_advisor_check(advisor, KM_KIND_OPENCL, &failure))
-        return hand_over(failure, error);
+        return km_hand_over(failure, error);
     kernelmill_model *model = g_new(kernelmill_model, 1);
     *model =
         (kernelmill_model){g_steal_pointer(&advisor), g_build_filename(folder, "kernelmill", NULL)};
@@ -120,7 +105,7 @@ static kernelmill_kernel *analyse(const kernelmill_model *model, const char *pat
     if (kernel->profiles && check_one_kernel(kernel->profiles, &failure))
         return kernel;
     kernelmill_kernel_close(kernel);
-    return hand_over(failure, error);
+    return km_hand_over(failure, error);
 }
 
 kernelmill_kernel *kernelmill_analyse_file(const kernelmill_model *model, const char *path,
@@ -134,12 +119,12 @@ kernelmill_kernel *kernelmill_analyse_source(const kernelmill_model *model, cons
     g_autofree char *path = NULL;
     int file = g_file_open_tmp("kernelmill-XXXXXX.cl", &path, &failure);
     if (file < 0)
-        return hand_over(failure, error);
+        return km_hand_over(failure, error);
     close(file);
     kernelmill_kernel *kernel =
         g_file_set_contents_full(path, source, -1, G_FILE_SET_CONTENTS_NONE, 0600, &failure)
             ? analyse(model, path, name, options, ".", error)
-            : hand_over(failure, error);
+            : km_hand_over(failure, error);
     unlink(path);
     return kernel;
 }
@@ -206,7 +191,7 @@ int kernelmill_predict(const kernelmill_kernel *kernel, const kernelmill_launch 
     km_advice advice;
     if (!make_query(kernel, launch, &query, &made, &failure) ||
         !km_advise(&query, &advice, &failure)) {
-        hand_over(failure, error);
+        km_hand_over(failure, error);
         return -1;
     }
     const uint64_t *group = advice.work_group.size;
@@ -226,5 +211,5 @@ char *kernelmill_explain(const kernelmill_kernel *kernel, const kernelmill_launc
     g_autoptr(json_t) answer = make_query(kernel, launch, &query, &made, &failure)
                                    ? km_advice_explain(&query, &failure)
                                    : NULL;
-    return answer ? km_json_text(answer) : hand_over(failure, error);
+    return answer ? km_json_text(answer) : km_hand_over(failure, error);
 }

@@ -1,6 +1,7 @@
 #include "api/pass_host.h"
 
 #include "analysis/load.h"
+#include "api/pass_timer.h"
 #include "api/represent.h"
 #include "base/channel.h"
 #include "base/pool.h"
@@ -20,6 +21,7 @@ static const uint64_t memory_bytes = 8ULL << 30;
 typedef struct {
     const km_passes_table *llvm;
     GPtrArray *slots; /* km_module, or NULL */
+    km_pass_timer *timer;
 } host;
 
 static km_module *place(host *self, uint32_t slot, km_module *module) {
@@ -39,8 +41,20 @@ static GBytes *observe(km_module *module, const char *name, GError **error) {
 /* What follows the reply; NULL also if nothing does. */
 static GBytes *obey(host *self, km_pass_request request, km_bytes rest, km_module_size *size,
                     GError **error) {
+    if (request.verb == KM_PASS_OPEN_TIMER) {
+        self->timer = km_pass_timer_new(rest, error);
+        return NULL;
+    }
+    if (request.verb == KM_PASS_RUN) {
+        double seconds;
+        return km_pass_timer_run(self->timer, rest, &seconds, error)
+                   ? g_bytes_new(&seconds, sizeof seconds)
+                   : NULL;
+    }
     if (request.verb == KM_PASS_OPEN) {
-        if (place(self, 0, self->llvm->open(rest, error)))
+        km_limit_memory(memory_bytes);
+        self->llvm = km_analysis_load("km_passes", error);
+        if (self->llvm && place(self, 0, self->llvm->open(rest, error)))
             *size = self->llvm->measure(self->slots->pdata[0]);
         return NULL;
     }
@@ -85,7 +99,6 @@ static bool answer(host *self, int channel, GBytes *message) {
 static void stand_apart(void) {
     setpgid(0, 0);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    km_limit_memory(memory_bytes);
     (void)signal(SIGPROF, SIG_DFL);
     (void)signal(SIGCHLD, SIG_DFL);
     sigset_t none;
@@ -100,10 +113,11 @@ bool km_pass_host_serve(GError **error) {
     if (channel < 0 || !freopen("/dev/null", "r", stdin))
         return km_fail_errno(error, "there is no channel");
     g_autoptr(GPtrArray) slots = g_ptr_array_new();
-    host self = {km_analysis_load("km_passes", error), slots};
-    for (bool open = self.llvm != NULL; open;) {
+    host self = {.slots = slots};
+    for (bool open = true; open;) {
         g_autoptr(GBytes) message = km_channel_receive(channel, INFINITY, SIZE_MAX, NULL);
         open = message && answer(&self, channel, message);
     }
-    return self.llvm != NULL;
+    km_pass_timer_free(self.timer);
+    return true;
 }

@@ -2,6 +2,7 @@
 
 #include "api/optimize.h"
 #include "cli/command.h"
+#include "cli/optimize_passes.h"
 #include "cli/program.h"
 #include "formats/files.h"
 #include "formats/team.h"
@@ -9,7 +10,7 @@
 
 #include <unistd.h>
 
-static km_tuning_request request = {.budget_s = KM_DEFAULT_TUNING_S};
+static km_tuning_request request;
 static char *output;
 static gboolean as_json;
 
@@ -31,11 +32,12 @@ static const GOptionEntry options[] = {
      "Time the unchanged source with these options too, beside the result", "OPTIONS"},
     {"dataset", 0, 0, G_OPTION_ARG_FILENAME, &request.dataset,
      "Store every variant here, and use what it has measured already", "FILE"},
+    KM_PASS_ENTRIES,
     {"json", 0, 0, G_OPTION_ARG_NONE, &as_json,
      "Print the summary as JSON, with the result as its source", NULL},
     G_OPTION_ENTRY_NULL};
 
-G_GNUC_PRINTF(1, 2) static void say(const char *format, ...) {
+void km_say(const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
     g_autofree char *line = g_strdup_vprintf(format, arguments);
@@ -49,10 +51,10 @@ static void print_timing(const char *name, const json_t *timing) {
     int threads = (int)km_json_get_int(timing, "threads");
     g_autofree char *time = km_format_seconds(seconds);
     if (isnan(seconds))
-        say("  %s: %s", name, km_json_get_text(timing, "reason"));
+        km_say("  %s: %s", name, km_json_get_text(timing, "reason"));
     else
-        say("  %9s  %+6.1f%%  %s%s", time, 0 - 100 * km_json_get_real(timing, "cut"), name,
-            threads > 1 ? ", with threads" : "");
+        km_say("  %9s  %+6.1f%%  %s%s", time, 0 - 100 * km_json_get_real(timing, "cut"), name,
+               threads > 1 ? ", with threads" : "");
 }
 
 void km_print_confirmation(const json_t *summary) {
@@ -60,50 +62,52 @@ void km_print_confirmation(const json_t *summary) {
     bool improved = json_is_true(json_object_get(summary, "improved"));
     size_t i, checks = json_array_size(json_object_get(summary, "checks"));
     json_array_foreach(json_object_get(summary, "rejected"), i, each) {
-        say("Rejected %s: %s.", km_json_get_text(each, "recipe"), km_json_get_text(each, "reason"));
+        km_say("Rejected %s: %s.", km_json_get_text(each, "recipe"),
+               km_json_get_text(each, "reason"));
     }
-    say("Medians of %d fresh runs%s:", (int)km_json_get_int(result, "runs"),
-        json_is_true(json_object_get(summary, "busy")) ? ", on a busy machine" : "");
+    km_say("Medians of %d fresh runs%s:", (int)km_json_get_int(result, "runs"),
+           json_is_true(json_object_get(summary, "busy")) ? ", on a busy machine" : "");
     print_timing("unchanged", json_object_get(summary, "unchanged"));
     print_timing("unchanged again, as a control", json_object_get(summary, "control"));
     json_array_foreach(json_object_get(summary, "compared"), i, each) {
         print_timing(km_json_get_text(each, "options"), each);
     }
     if (!improved) {
-        say("Nothing was clearly faster, so the result is the program as it was.");
+        km_say("Nothing was clearly faster, so the result is the program as it was.");
         return;
     }
     print_timing("the result", result);
     if (km_json_get_int(result, "threads") > 1)
         print_timing("the result on one thread", json_object_get(summary, "one_thread"));
-    say("The result cuts the run time by %.1f%%, net of the control.",
-        100 * km_json_get_real(summary, "net_cut"));
+    km_say("The result cuts the run time by %.1f%%, net of the control.",
+           100 * km_json_get_real(summary, "net_cut"));
     if (checks)
-        say("It behaves the same on %zu input%s that the search did not use.", checks,
-            km_plural(checks));
+        km_say("It behaves the same on %zu input%s that the search did not use.", checks,
+               km_plural(checks));
     else
-        say("It was checked on the search's input only; give a second --args or --stdin, a "
-            "--generator or --check-with.");
+        km_say("It was checked on the search's input only; give a second --args or --stdin, a "
+               "--generator or --check-with.");
 }
 
 static void print_search(const json_t *summary) {
     const json_t *outcomes = json_object_get(summary, "outcomes"), *edit;
     size_t i, variants = (size_t)km_json_get_int(summary, "variants");
     int64_t abandoned = km_json_get_int(outcomes, "timeout");
-    say("Tried %zu variant%s of %d candidate edits in %.0f s, until %s; %d were abandoned as "
-        "slower, and %d failed.",
-        variants, km_plural(variants), (int)km_json_get_int(summary, "candidates"),
-        km_json_get_real(summary, "seconds"),
-        json_is_true(json_object_get(summary, "converged")) ? "none had promise"
-                                                            : "the budget was spent",
-        (int)abandoned, (int)((int64_t)variants - abandoned - km_json_get_int(outcomes, "ok")));
+    km_say("Tried %zu variant%s of %d candidate edits in %.0f s, until %s; %d were abandoned as "
+           "slower, and %d failed.",
+           variants, km_plural(variants), (int)km_json_get_int(summary, "candidates"),
+           km_json_get_real(summary, "seconds"),
+           json_is_true(json_object_get(summary, "converged")) ? "none had promise"
+                                                               : "the budget was spent",
+           (int)abandoned, (int)((int64_t)variants - abandoned - km_json_get_int(outcomes, "ok")));
     json_array_foreach(json_object_get(summary, "edits"), i, edit) {
-        say("%s:%d: %s: %s", km_json_get_text(summary, "file"), (int)km_json_get_int(edit, "line"),
-            km_json_get_text(edit, "kind"), km_json_get_text(edit, "description"));
+        km_say("%s:%d: %s: %s", km_json_get_text(summary, "file"),
+               (int)km_json_get_int(edit, "line"), km_json_get_text(edit, "kind"),
+               km_json_get_text(edit, "description"));
     }
     km_print_confirmation(summary);
     if (json_is_true(json_object_get(summary, "needs_openmp")))
-        say("Compile this file, and link, with -fopenmp.");
+        km_say("Compile this file, and link, with -fopenmp.");
 }
 
 /* A search should not run for minutes and then find that its result has no place. */
@@ -138,8 +142,11 @@ static bool read_request(const char *path, GError **error) {
 }
 
 static bool run(char **operands, GError **error) {
-    if (!read_request(operands[0], error))
+    if (!read_request(operands[0], error) || !km_pass_options_check(error))
         return false;
+    if (km_pass_options.wanted)
+        return km_run_passes_command(request, output, as_json, error);
+    request.budget_s = request.budget_s > 0 ? request.budget_s : KM_DEFAULT_TUNING_S;
     g_autoptr(json_t) summary = NULL;
     g_autoptr(GBytes) result = km_optimize(&request, &summary, error);
     if (!result || (output && !km_file_write(output, km_write_bytes, result, error)))
@@ -158,9 +165,13 @@ static bool run(char **operands, GError **error) {
 const km_command km_optimize_command = {
     .name = "optimize",
     .operands = "FILE.c",
-    .summary = "Search for the source edits that make a C or C++ program faster",
-    .details = "The result goes to standard output, and a summary to standard error. The search\n"
-               "runs the first input, and the others check its winner; see docs/optimize.md.",
+    .summary = "Make a C or C++ program faster by source edits, or by the order of passes",
+    .details =
+        "The result goes to standard output, and a summary to standard error. The search\n"
+        "runs the first input, and the others check its winner; see docs/optimize.md.\n\n"
+        "With --passes, the result is a sequence, and -o writes the program, or a file that\n"
+        "ends in .o or .bc. For size and text, the budget is the search's alone, and is 10 s\n"
+        "by default; see docs/passes.md.",
     .options = options,
     .least_operands = 1,
     .most_operands = 1,

@@ -9,8 +9,8 @@ static char *grain_name, *sequence;
 static gboolean as_json, as_host;
 
 static const GOptionEntry options[] = {
-    {"grain", 0, 0, G_OPTION_ARG_STRING, &grain_name,
-     "Only the actions of slices, passes or parameters", "GRAIN"},
+    {"grain", 0, 0, G_OPTION_ARG_STRING, &grain_name, "Only the actions at one grain",
+     "slices|passes|parameters"},
     {"opt", 0, 0, G_OPTION_ARG_STRING, &sequence,
      "Print the opt commands that replay a sequence on standard input", "SEQUENCE"},
     {"json", 0, 0, G_OPTION_ARG_NONE, &as_json, "Print JSON", NULL},

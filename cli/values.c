@@ -1,6 +1,7 @@
 #include "cli/values.h"
 
 #include "api/dataflow.h"
+#include "api/passes.h"
 #include "api/represent.h"
 #include "api/reproduce.h"
 #include "eval/published.h"
@@ -25,6 +26,7 @@ static const registry registries[] = {
     {"TASK", km_axes, 0},
     {"OBJECTIVE", km_objectives, 0},
     {"SPLIT", km_split_methods, 0},
+    {"SEARCH", km_pass_searches, 0},
     {"FORMAT", km_exporters, 0},
     {"SOURCE", km_importers, 0},
     {"STYLE", km_media, 0},

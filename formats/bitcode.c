@@ -1,6 +1,7 @@
 #include "formats/bitcode.h"
 
 #include "base/channel.h"
+#include "formats/files.h"
 
 #include <elf.h>
 #include <string.h>
@@ -70,11 +71,20 @@ static GBytes *run_clang(const char *folder, char **arguments, const char **more
 
 GBytes *km_bitcode_of_file(const char *folder, const char *path, char **arguments, GError **error) {
     g_autofree char *operand = g_strconcat(strchr("-@", *path) ? "./" : "", path, NULL);
-    return run_clang(folder, arguments, (const char *[]){"-emit-llvm", operand, NULL}, NULL, error);
+    return run_clang(
+        folder, arguments,
+        (const char *[]){"-emit-llvm", "-Xclang", "-emit-llvm-uselists", operand, NULL}, NULL,
+        error);
 }
 
-GBytes *km_bitcode_object(GBytes *bitcode, char **arguments, GError **error) {
+static GBytes *make_object(GBytes *bitcode, char **arguments, GError **error) {
     return run_clang(NULL, arguments, (const char *[]){"-xir", "-", NULL}, bitcode, error);
+}
+
+bool km_bitcode_write(GBytes *bitcode, char **arguments, const char *path, GError **error) {
+    g_autoptr(GBytes) made = g_str_has_suffix(path, ".bc") ? g_bytes_ref(bitcode)
+                                                           : make_object(bitcode, arguments, error);
+    return made && km_file_write(path, km_write_bytes, made, error);
 }
 
 static bool read_at(GBytes *object, size_t offset, void *into, size_t size) {
@@ -83,7 +93,7 @@ static bool read_at(GBytes *object, size_t offset, void *into, size_t size) {
 }
 
 bool km_bitcode_text_bytes(GBytes *bitcode, char **arguments, uint64_t *bytes, GError **error) {
-    g_autoptr(GBytes) object = km_bitcode_object(bitcode, arguments, error);
+    g_autoptr(GBytes) object = make_object(bitcode, arguments, error);
     if (!object)
         return false;
     Elf64_Ehdr header;

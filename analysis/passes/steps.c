@@ -1,20 +1,16 @@
 #include "analysis/compile.h"
 #include "analysis/load.h"
 #include "analysis/passes.h"
+#include "analysis/passes/beyond.h"
 #include "analysis/passes/copy.h"
 #include "analysis/passes/slices.h"
 #include "analysis/read_ir.h"
 #include "formats/bitcode.h"
 
-#include <llvm-c/BitWriter.h>
 #include <llvm-c/Core.h>
 #include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <string.h>
-
-/* llvm::cl::ResetAllOptionOccurrences. The C API can set an option but not unset it, and passes ask
- * whether theirs were set at all. */
-void km_llvm_reset_options(void) __asm__("_ZN4llvm2cl25ResetAllOptionOccurrencesEv");
 
 static LLVMTargetMachineRef machine;
 
@@ -92,12 +88,7 @@ static km_module_size measure(km_module *module) {
 }
 
 static GBytes *bitcode(km_module *module, GError **error) {
-    if (!km_verify_ir(module, error))
-        return NULL;
-    LLVMMemoryBufferRef buffer = LLVMWriteBitcodeToMemoryBuffer(module);
-    GBytes *bytes = g_bytes_new(LLVMGetBufferStart(buffer), LLVMGetBufferSize(buffer));
-    LLVMDisposeMemoryBuffer(buffer);
-    return bytes;
+    return km_verify_ir(module, error) ? km_llvm_exact_bitcode(module, error) : NULL;
 }
 
 /* A command for each step, since neither options nor cached analyses outlast one. */

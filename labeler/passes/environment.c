@@ -31,9 +31,7 @@ struct km_pass_env {
 
 static void clear_family(void *data) {
     family *all = data;
-    km_pass_host_stop(&all->host);
-    g_free(all->host.program);
-    g_bytes_unref(all->host.ir);
+    km_pass_host_clear(&all->host);
     g_array_unref(all->free_slots);
 }
 
@@ -41,7 +39,8 @@ km_pass_env *km_pass_env_open(GBytes *bitcode, const char *program, GError **err
     g_autoptr(km_pass_env) env = g_new0(km_pass_env, 1);
     env->all = g_rc_box_new(family);
     *env->all = (family){{.program = program ? g_strdup(program) : km_resource_path("kernelmill"),
-                          .ir = g_bytes_ref(bitcode),
+                          .opening = KM_PASS_OPEN,
+                          .given = g_bytes_ref(bitcode),
                           .limit_s = USUAL_LIMIT_S},
                          g_array_new(false, false, sizeof(uint32_t)),
                          1};

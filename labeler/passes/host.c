@@ -1,6 +1,7 @@
 #include "labeler/passes/host.h"
 
 #include "base/channel.h"
+#include "base/system.h"
 
 #include <math.h>
 #include <signal.h>
@@ -11,32 +12,41 @@
 #include <unistd.h>
 
 /* LLVM keeps the metadata of every copy until its context goes, so a host is not kept for ever. */
-enum { MOST_COPIES = 20000 };
+enum { MOST_COPIES = 20000, LEAVE_SECONDS = 10 };
 
 /* Returns its wait status. A process that was forked from the starter leaves the host to it. */
 static int stop(km_pass_host *host) {
-    int status = host->starter == getpid() ? km_child_reap(host->pid) : 0;
+    int status = 0;
+    if (host->starter == getpid()) {
+        /* A timer has scratch folders to remove. */
+        if (host->opening == KM_PASS_OPEN_TIMER && shutdown(host->channel, SHUT_WR) == 0)
+            g_bytes_unref(km_channel_receive(host->channel, km_now() + LEAVE_SECONDS, 0, NULL));
+        status = km_child_reap(host->pid);
+    }
     close(host->channel);
     close(host->log);
     host->pid = 0;
     return status;
 }
 
-void km_pass_host_stop(km_pass_host *host) {
+void km_pass_host_clear(km_pass_host *host) {
     if (host->pid)
         stop(host);
+    g_free(host->program);
+    g_bytes_unref(host->given);
 }
 
-/* LLVM says why it gives up, and so does a host that cannot load it. */
+/* What LLVM said as it gave up, after a colon; or nothing. */
 static char *last_complaint(const km_pass_host *host) {
+    static const char mark[] = "LLVM ERROR";
     char text[400] = "";
     off_t end = lseek(host->log, 0, SEEK_END);
-    if (pread(host->log, text, sizeof text - 1, MAX(end - (off_t)sizeof text + 1, 0)) <= 0)
-        return NULL;
-    const char *start = g_strrstr(text, "LLVM ERROR: ");
-    start = start ? start : g_strrstr(text, "kernelmill: ");
-    start = start ? strchr(start, ' ') + 1 : NULL;
-    return start ? g_utf8_make_valid(start, (gssize)strcspn(start, "\n")) : NULL;
+    const char *start =
+        pread(host->log, text, sizeof text - 1, MAX(end - (off_t)sizeof text + 1, 0)) > 0
+            ? g_strrstr(text, mark)
+            : NULL;
+    start = start ? start + strlen(mark) : "";
+    return g_utf8_make_valid(start, (gssize)strcspn(start, "\n"));
 }
 
 static void bury(km_pass_host *host, GError **error) {
@@ -48,8 +58,7 @@ static void bury(km_pass_host *host, GError **error) {
     if (WIFSIGNALED(status) && WTERMSIG(status) == SIGPROF)
         km_fail(error, "LLVM took over %g s", host->limit_s);
     else
-        km_fail(error, "LLVM %s%s%s", how, complaint ? ": " : "",
-                complaint ? complaint + (g_str_has_prefix(complaint, "ERROR: ") ? 7 : 0) : "");
+        km_fail(error, "LLVM %s%s", how, complaint);
 }
 
 GBytes *km_pass_host_ask(km_pass_host *host, km_pass_request request, km_bytes rest,
@@ -105,14 +114,15 @@ static bool spawn(km_pass_host *host, GError **error) {
 bool km_pass_host_wake(km_pass_host *host, GError **error) {
     if (host->pid && host->starter == getpid() && host->copies < MOST_COPIES)
         return true;
-    km_pass_host_stop(host);
+    if (host->pid)
+        stop(host);
     if (!spawn(host, error))
         return false;
-    km_bytes ir;
-    ir.data = g_bytes_get_data(host->ir, &ir.size);
-    km_pass_request request = {.verb = KM_PASS_OPEN, .limit_ms = KM_PASS_LONG_MS};
-    g_autoptr(GBytes) opened = km_pass_host_ask(host, request, ir, &host->size, error);
-    if (!opened)
-        km_pass_host_stop(host);
+    km_bytes given;
+    given.data = g_bytes_get_data(host->given, &given.size);
+    km_pass_request request = {.verb = host->opening, .limit_ms = KM_PASS_LONG_MS};
+    g_autoptr(GBytes) opened = km_pass_host_ask(host, request, given, &host->size, error);
+    if (!opened && host->pid)
+        stop(host);
     return opened != NULL;
 }

@@ -8,7 +8,8 @@
 
 typedef struct {
     char *program;
-    GBytes *ir;
+    km_pass_verb opening; /* the first request of each life */
+    GBytes *given;        /* with that */
     double limit_s;
     uint64_t life;       /* rises with each start, which leaves only slot 0 filled */
     km_module_size size; /* of that slot */
@@ -23,7 +24,9 @@ enum { KM_PASS_LONG_MS = 600000 };
 
 /* Starts it unless it is running and fit to go on. */
 bool km_pass_host_wake(km_pass_host *host, GError **error);
-void km_pass_host_stop(km_pass_host *host);
+
+/* Stops it, and releases what it holds. */
+void km_pass_host_clear(km_pass_host *host);
 
 /* Returns what follows the reply. `size` may be NULL. If the host dies, it is stopped. */
 GBytes *km_pass_host_ask(km_pass_host *host, km_pass_request request, km_bytes rest,

@@ -10,6 +10,9 @@ typedef enum {
     KM_PASS_STEP,    /* steps, on the module in `from` if that is `into`, or else on a copy */
     KM_PASS_OBSERVE, /* a representation's name; the reply is a packed batch with its row */
     KM_PASS_BITCODE, /* the reply is bitcode */
+    /* A host of another kind holds no modules, but times one program. */
+    KM_PASS_OPEN_TIMER, /* JSON: "folder", "path", "options", and maybe "arguments" and "input" */
+    KM_PASS_RUN,        /* bitcode for its main file; the reply is a double, in seconds */
 } km_pass_verb;
 
 /* The host keeps modules in numbered slots. One stays until another takes its place. */

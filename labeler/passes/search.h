@@ -3,12 +3,7 @@
 #define KM_LABELER_PASSES_SEARCH_H
 
 #include "labeler/passes/environment.h"
-
-typedef enum {
-    KM_PASS_TIME, /* seconds of a confined run whose output is right; the baseline is O3 */
-    KM_PASS_SIZE, /* IR instructions; the baseline is Oz */
-    KM_PASS_TEXT, /* bytes of machine code; the baseline is Oz */
-} km_pass_objective;
+#include "labeler/passes/objective.h"
 
 /* One program's search: its budget, its cache of costs, its rows and its best sequence so far. */
 typedef struct km_pass_quest km_pass_quest;
@@ -24,7 +19,7 @@ typedef struct {
 
 const km_pass_terms *km_pass_quest_terms(const km_pass_quest *quest);
 
-/* A new environment at the unoptimised IR. */
+/* A new environment at the unoptimised IR, which is internalized if the user asked for that. */
 km_pass_env *km_pass_quest_start(km_pass_quest *quest);
 
 /* Like km_pass_env_step, but a failure becomes a row. */
@@ -34,7 +29,7 @@ bool km_pass_quest_step(km_pass_quest *quest, km_pass_env *env, const char *step
  * INFINITY if it does not build, or behaves otherwise. The same code is measured only once. */
 double km_pass_quest_cost(km_pass_quest *quest, km_pass_env *env);
 
-/* Both of those for a whole sequence, from the unoptimised IR. */
+/* Both of those for a whole sequence, from that start. */
 double km_pass_quest_try(km_pass_quest *quest, const char *sequence);
 
 /* Whether the budget is spent. A search asks before each try. */
@@ -46,5 +41,7 @@ typedef struct {
     /* The result is the cheapest sequence whose cost it asked for, or else the baseline. */
     bool (*run)(km_pass_quest *quest, GError **error);
 } km_pass_search;
+
+extern const km_pass_search km_random_search, km_greedy_search, km_climb_search, km_tune_search;
 
 #endif
