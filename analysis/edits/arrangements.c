@@ -7,7 +7,13 @@
 
 #include <math.h>
 
-enum { WIDEST_BAND = 4, LARGEST_OUTER_TILE = 48, LEAST_BLOCKS = 3, LEAST_THREADED_CYCLES = 20000 };
+enum {
+    WIDEST_BAND = 4,
+    OUTER_TILE = 48,
+    LARGEST_TILE = 384,
+    LEAST_BLOCKS = 3,
+    LEAST_THREADED_CYCLES = 20000
+};
 /* What threads make of a time; and what it costs to take them from a loop that has more work. */
 static const double threaded = 0.55, displacing = 8;
 
@@ -135,7 +141,8 @@ static void find_jams(const search *state, km_arrangement *made, const km_range 
     if (made->order.band->top == core->depth || km_has_kind(body, KM_C_FOR) ||
         km_has_kind(body, KM_C_WHILE))
         return;
-    static const unsigned sizes[][2] = {{0, 2}, {0, 3}, {0, 4}, {0, 8}, {2, 4}, {3, 3}, {4, 2}, {4, 4}};
+    static const unsigned sizes[][2] = {{0, 2}, {0, 3}, {0, 4}, {0, 8},
+                                        {2, 4}, {3, 3}, {4, 2}, {4, 4}};
     for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
         try_jam(state, made, ranges, sizes[i][0], sizes[i][1]);
     /* Where the innermost loop cannot use vectors, the jam may. */
@@ -152,7 +159,7 @@ static bool set_tiles(const search *state, km_shape *shape, unsigned size) {
     for (int place = band->top; place <= band->last; place++) {
         int depth = shape->order[place];
         bool is_streamed = place == band->last && km_lanes_along(&state->pattern, depth) > 1;
-        unsigned own = place == band->top ? MIN(size, LARGEST_OUTER_TILE)
+        unsigned own = place == band->top ? (shape->packs ? 2 : 1) * OUTER_TILE
                        : is_streamed      ? 4 * size
                                           : size;
         g_autofree km_range *extent = g_new(km_range, 1);
@@ -161,6 +168,9 @@ static bool set_tiles(const search *state, km_shape *shape, unsigned size) {
         shape->tiles[depth] = fits ? own : 0;
         has_inner |= fits && place > band->top;
     }
+    /* With a loop over each one's tiles, none is empty where the copies are made. */
+    for (int depth = band->top; shape->packs && depth <= band->last; depth++)
+        has_inner &= shape->tiles[depth] != 0;
     return has_inner && shape->tiles[shape->order[band->top]];
 }
 
@@ -175,6 +185,7 @@ static double best_with_jams(const search *state, km_arrangement *made, const km
     for (unsigned i = 0; i <= made->jams->len; i++) {
         km_shape shape = i ? g_array_index(made->jams, km_variant, i - 1).shape : made->order;
         memcpy(shape.tiles, tiled->tiles, sizeof shape.tiles);
+        shape.packs = tiled->packs;
         double cost = km_cost_of(&state->pattern, &shape) * (i ? 1.04 : 1) *
                       (km_has_sizes(shape.tiles) ? 1.04 : 1);
         consider(made, shape, cost);
@@ -183,16 +194,31 @@ static double best_with_jams(const search *state, km_arrangement *made, const km
     return least;
 }
 
-static void try_order(search *state, const km_shape *order) {
+/* The largest tile that leaves the copies of these many elements small enough for a thread's stack.
+ */
+static unsigned largest_tile(const GPtrArray *packed) {
+    int64_t bytes = 0;
+    for (unsigned i = 0; i < packed->len; i++)
+        bytes += ((const km_c_node *)packed->pdata[i])->type->size;
+    return bytes ? (unsigned)sqrt((double)KM_LARGEST_COPY / (double)bytes) : LARGEST_TILE;
+}
+
+/* `plain` may pack, and then its variants all have tiles. */
+static void try_order(search *state, const km_shape *plain) {
+    g_autoptr(GPtrArray) packed = km_find_packed(plain);
+    km_shape unpacked = *plain, *order = &unpacked;
+    unpacked.packs = false;
     const km_band *band = order->band;
     g_autofree km_range *ranges = g_new0(km_range, KM_DEEPEST);
     if (!keeps_dependences(state, order, KM_DEEPEST) || !km_band_ranges(band, order->order, ranges))
         return;
     km_arrangement *made = new_arrangement(state, *order);
     find_jams(state, made, ranges);
-    best_with_jams(state, made, order);
-    for (unsigned size = 48; size <= 384 && keeps_dependences(state, order, band->top); size *= 2) {
-        km_shape tiled = *order;
+    if (!packed->len)
+        best_with_jams(state, made, order);
+    for (unsigned size = OUTER_TILE;
+         size <= largest_tile(packed) && keeps_dependences(state, order, band->top); size *= 2) {
+        km_shape tiled = *plain;
         if (set_tiles(state, &tiled, size))
             add_variant(made->tiles, tiled, best_with_jams(state, made, &tiled));
     }
@@ -206,9 +232,29 @@ static void try_order(search *state, const km_shape *order) {
     finish_arrangement(state, made);
 }
 
+/* Where the innermost loop is a chain, the loop around it can use vectors once the operands that
+ * lie apart along it are copied. */
+static void try_packing(const search *state, km_shape shape) {
+    const km_band *band = shape.band;
+    if (band->last - band->top != 2 || !state->pattern.carries[shape.order[band->last]])
+        return;
+    shape.packs = true;
+    g_autoptr(GPtrArray) packed = km_find_packed(&shape);
+    g_autofree km_range *ranges = g_new0(km_range, KM_DEEPEST);
+    km_shape face = km_face_first(&shape);
+    if (!packed->len || !km_band_ranges(band, face.order, ranges))
+        return;
+    search packing = *state;
+    packing.pattern = km_pattern_of(state->region, state->core, &shape);
+    try_order(&packing, &shape);
+    km_pattern_clear(&packing.pattern);
+}
+
 static void try_orders(search *state, km_shape shape, int place) {
-    if (place == shape.band->last)
+    if (place == shape.band->last) {
         try_order(state, &shape);
+        try_packing(state, shape);
+    }
     for (int other = place; place < shape.band->last && other <= shape.band->last; other++) {
         km_shape swapped = shape;
         swapped.order[place] = shape.order[other];
@@ -264,7 +310,7 @@ static int cheapest_first(const void *a, const void *b) {
 }
 
 GPtrArray *km_arrangements_of(km_region *region, const km_part *core, double *unchanged) {
-    search state = {region, core, km_pattern_of(region, core),
+    search state = {region, core, km_pattern_of(region, core, NULL),
                     g_ptr_array_new_with_free_func(free_arrangement)};
     km_shape same = as_written(core, core, NULL);
     *unchanged =

@@ -5,7 +5,13 @@
 #include <math.h>
 
 enum { VECTOR_BYTES = 64, LINE_BYTES = 64, PREFETCHED_BYTES = 512, LATENCY = 4, ENTRY_CYCLES = 12 };
-enum { REGISTERS = 24, GATHER_CYCLES = 2, DIVISION_OPERATIONS = 8, CALL_OPERATIONS = 40, SCATTER_FACTOR = 6 };
+enum {
+    REGISTERS = 24,
+    GATHER_CYCLES = 2,
+    DIVISION_OPERATIONS = 8,
+    CALL_OPERATIONS = 40,
+    SCATTER_FACTOR = 6
+};
 
 static const struct {
     double bytes, cycles; /* its useful size; to bring a line into it */
@@ -42,12 +48,23 @@ static movement movement_of(const km_place *place, const km_nest *nest) {
     return found;
 }
 
-static void add_stream(km_pattern *pattern, const km_part *core, const km_access *access) {
+bool km_lies_apart(const km_access *access, const km_part *loop) {
+    return movement_of(&access->place, loop->nest) == JUMPS;
+}
+
+static void add_stream(km_pattern *pattern, const km_part *core, const km_access *access,
+                       const km_shape *packing) {
     stream made = {.base = access->place.base,
                    .size = (double)CLAMP(access->node->type->size, 1, 16),
                    .writes = access->writes};
     for (const km_part *loop = core; loop; loop = loop->outer)
         made.along[loop->depth] = movement_of(&access->place, loop->nest);
+    g_autoptr(GPtrArray) packed = packing ? km_find_packed(packing) : NULL;
+    for (unsigned i = 0; packed && i < packed->len; i++)
+        if (km_c_equal(packed->pdata[i], access->node)) {
+            made.along[packing->order[core->depth - 1]] = ADJACENT;
+            made.along[packing->order[core->depth]] = JUMPS;
+        }
     for (unsigned i = 0; i < pattern->streams->len; i++) {
         stream *other = &g_array_index(pattern->streams, stream, i);
         if (other->base == made.base && !memcmp(other->along, made.along, sizeof made.along)) {
@@ -58,7 +75,7 @@ static void add_stream(km_pattern *pattern, const km_part *core, const km_access
     g_array_append_val(pattern->streams, made);
 }
 
-km_pattern km_pattern_of(const km_region *region, const km_part *core) {
+km_pattern km_pattern_of(const km_region *region, const km_part *core, const km_shape *packing) {
     const double *work = core->nest->work;
     km_pattern pattern = {.last = core->depth,
                           .operations = 1 + work[KM_WORK_ARITHMETIC] / 2 +
@@ -73,7 +90,7 @@ km_pattern km_pattern_of(const km_region *region, const km_part *core) {
         for (unsigned k = 0; k < base->accesses->len; k++) {
             const km_access *access = base->accesses->pdata[k];
             if (!base->is_ghost && !access->is_pinned && km_c_contains(core->node, access->site))
-                add_stream(&pattern, core, access);
+                add_stream(&pattern, core, access, packing);
         }
     }
     for (unsigned i = 0; i < region->dependences->len; i++) {
@@ -114,7 +131,8 @@ static double lines_in(const km_pattern *pattern, const double *turns, bool weig
             elements += each->along[depth] == ADJACENT ? turns[depth] - 1 : 0;
         }
         double bytes = elements * each->size;
-        double effort = fmin(1 + PREFETCHED_BYTES / bytes, SCATTER_FACTOR) * (each->writes ? 1.5 : 1);
+        double effort =
+            fmin(1 + PREFETCHED_BYTES / bytes, SCATTER_FACTOR) * (each->writes ? 1.5 : 1);
         lines += runs * ceil(bytes / LINE_BYTES) * (weighs ? effort : 1);
     }
     return lines;
@@ -146,7 +164,8 @@ static double traffic_of(const km_pattern *pattern, const km_shape *shape, doubl
 
 static double compute_cycles(const km_pattern *pattern, const km_shape *shape) {
     int innermost = shape->order[pattern->last], along = innermost;
-    double lanes = km_lanes_along(pattern, innermost), copies = 1, chains = 1, loads = 0, gathers = 0;
+    double lanes = km_lanes_along(pattern, innermost), copies = 1, chains = 1, loads = 0,
+           gathers = 0;
     for (int place = 0; place < pattern->last; place++) {
         int depth = shape->order[place];
         double jam = MAX(shape->jams[depth], 1), own = km_lanes_along(pattern, depth);
@@ -154,8 +173,10 @@ static double compute_cycles(const km_pattern *pattern, const km_shape *shape) {
         chains *= pattern->carries[depth] ? 1 : jam;
         if (place + 1 == pattern->last && pattern->carries[innermost] && fmin(own, jam) > 1)
             lanes = fmin(own, jam), along = depth;
-        /* Compilers pack four chains or more into a vector even if they must gather its operands. */
-        if (place + 1 == pattern->last && pattern->carries[innermost] && !pattern->carries[depth] && own == 1 && jam >= 4)
+        /* Compilers pack four chains or more into a vector even if they must gather its operands.
+         */
+        if (place + 1 == pattern->last && pattern->carries[innermost] && !pattern->carries[depth] &&
+            own == 1 && jam >= 4)
             gathers = GATHER_CYCLES / (copies / jam);
     }
     for (unsigned i = 0; i < pattern->streams->len; i++) {
@@ -163,13 +184,15 @@ static double compute_cycles(const km_pattern *pattern, const km_shape *shape) {
         double share = each->along[innermost] == STAYS ? 0 : 1 + each->writes;
         for (int depth = 0; depth <= pattern->last; depth++)
             share /= each->along[depth] == STAYS ? MAX(shape->jams[depth], 1) : 1;
-        share *= each->along[innermost] == JUMPS && !pattern->carries[innermost] ? 2 * GATHER_CYCLES : 1;
+        share *=
+            each->along[innermost] == JUMPS && !pattern->carries[innermost] ? 2 * GATHER_CYCLES : 1;
         loads += each->along[along] == STAYS ? share : share / lanes;
     }
     double in_turn = copies * (along == innermost ? lanes : 1);
     double spills = copies / (along == innermost ? 1 : lanes) > REGISTERS ? 2 : 1;
     double waits = pattern->carries[innermost] ? LATENCY / chains : 0;
-    return gathers + spills * fmax(waits, fmax(loads, pattern->operations / lanes) / 2) + 0.25 / in_turn +
+    return gathers + spills * fmax(waits, fmax(loads, pattern->operations / lanes) / 2) +
+           0.25 / in_turn +
            (ENTRY_CYCLES / copies + 2 / lanes) / tile_trips(pattern, shape, innermost);
 }
 
@@ -180,6 +203,9 @@ double km_cost_of(const km_pattern *pattern, const km_shape *shape) {
     km_shape plain = *shape;
     for (int depth = 0; depth <= pattern->last; depth++) {
         left_over += shape->jams[depth] / pattern->trips[depth] / 2;
+        if (shape->jams[depth])
+            left_over +=
+                shape->tiles[depth] % shape->jams[depth] / tile_trips(pattern, shape, depth);
         plain.jams[depth] = 0;
     }
     return fmax(compute, memory) + fmin(compute, memory) / 2 +

@@ -17,17 +17,21 @@ static char *extreme_of(const km_band *band, const km_sums *sums, const char *ma
     return text;
 }
 
-/* A bound at the turn of the blocks around it that makes it least, or greatest. */
-static km_sum over_blocks(const km_heads *heads, km_sum sum, bool greatest) {
+/* A bound at the turn of the tiles or blocks around it that makes it least, or greatest. */
+static km_sum over_pieces(km_sum sum, const unsigned *sizes, int terms, bool greatest) {
     for (int depth = 0; depth < KM_DEEPEST; depth++) {
-        if (!heads->blocks[depth])
+        if (!sizes[depth])
             continue;
         if ((sum.of[depth] > 0) == greatest)
-            sum.constant += sum.of[depth] * (heads->blocks[depth] - 1);
-        sum.of[KM_BLOCK_TERMS + depth] += sum.of[depth];
+            sum.constant += sum.of[depth] * (sizes[depth] - 1);
+        sum.of[terms + depth] += sum.of[depth];
         sum.of[depth] = 0;
     }
     return sum;
+}
+
+static km_sum over_blocks(const km_heads *heads, km_sum sum, bool greatest) {
+    return over_pieces(sum, heads->blocks, KM_BLOCK_TERMS, greatest);
 }
 
 static void open_strides(km_heads *heads, int depth, int term, const km_range *range,
@@ -145,7 +149,12 @@ void km_write_directive(const km_heads *heads) {
                                                                         : " schedule(static, 8)");
 }
 
-void km_open_outer_loops(km_heads *heads, int last_place) {
+static void narrow_to_tile(const km_heads *heads, int depth, km_range *range, km_range *extent) {
+    km_band_extent(heads->band, depth, extent);
+    narrow(range, KM_TILE_TERMS + depth, heads->shape->tiles[depth], &extent->lower);
+}
+
+void km_open_tiles(km_heads *heads) {
     const km_shape *shape = heads->shape;
     const km_band *band = heads->band;
     km_band_ranges(band, shape->order, heads->ranges);
@@ -155,13 +164,35 @@ void km_open_outer_loops(km_heads *heads, int last_place) {
     for (int place = band->top; place <= band->last; place++) {
         int depth = shape->order[place];
         km_range extent;
-        if (!shape->tiles[depth] || !km_band_extent(band, depth, &extent))
+        if (!shape->tiles[depth])
             continue;
+        km_sums upper = heads->ranges[depth].upper;
+        narrow_to_tile(heads, depth, &heads->ranges[depth], &extent);
+        /* Tiles beyond a diagonal are empty. */
+        for (unsigned i = 0; i < upper.count; i++) {
+            km_sum greatest = over_pieces(upper.at[i], shape->tiles, KM_TILE_TERMS, true);
+            if (!memcmp(greatest.of, (int64_t[KM_DEEPEST]){0}, sizeof(int64_t[KM_DEEPEST])))
+                km_add_sum(&extent.upper, greatest);
+        }
         open_strides(heads, depth, KM_TILE_TERMS + depth, &extent, shape->tiles[depth]);
-        narrow(&heads->ranges[depth], KM_TILE_TERMS + depth, shape->tiles[depth], &extent.lower);
     }
-    for (int place = band->top; place <= last_place; place++) {
-        int depth = shape->order[place];
+}
+
+void km_open_face(km_heads *heads) {
+    const km_band *band = heads->band;
+    g_autofree km_range *ranges = g_new0(km_range, KM_DEEPEST + 1);
+    km_shape face = km_face_first(heads->shape);
+    km_band_ranges(band, face.order, ranges);
+    for (int place = band->top; place < band->last; place++) {
+        int depth = face.order[place];
+        narrow_to_tile(heads, depth, &ranges[depth], &ranges[KM_DEEPEST]);
+        open_within(heads, depth, ranges[depth], false);
+    }
+}
+
+void km_open_outer_loops(km_heads *heads, int last_place) {
+    for (int place = heads->band->top; place <= last_place; place++) {
+        int depth = heads->shape->order[place];
         km_range range = range_of_blocks(heads, depth);
         if (heads->blocks[depth])
             open_strides(heads, depth, KM_BLOCK_TERMS + depth, &range, heads->blocks[depth]);

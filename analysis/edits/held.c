@@ -1,4 +1,5 @@
-/* The elements of memory that an innermost loop accumulates into, and may keep in variables. */
+/* The elements of memory that an innermost loop may keep in variables: those that it accumulates
+ * into, and copies of those that it only reads. */
 #include "analysis/edits/region.h"
 
 static bool is_place(const km_part *core, const km_access *access, const km_c_node *place) {
@@ -83,4 +84,56 @@ GArray *km_find_held(const km_shape *shape) {
             g_array_append_val(all, held);
     }
     return all;
+}
+
+km_shape km_face_first(const km_shape *shape) {
+    km_shape face = *shape;
+    for (int place = 0, top = shape->band->top; place < 3; place++)
+        face.order[top + place] = shape->order[top + (place + 1) % 3];
+    return face;
+}
+
+static bool may_pack(const km_shape *shape, const km_access *access) {
+    const km_band *band = shape->band;
+    const km_c_node *place = access->node,
+                    *body = band->loops[band->last]->node->children[KM_C_FOR_BODY];
+    bool may = !access->writes && !access->is_conditional &&
+               access->nest == band->loops[band->last]->nest && place->kind == KM_C_SUBSCRIPT &&
+               km_c_contains(body, place) && place->type->size > 1 &&
+               km_c_is_arithmetic(place->type) &&
+               km_lies_apart(access, band->loops[shape->order[band->top + 1]]);
+    for (int at = band->top; may && at <= band->last; at++)
+        may = km_c_mentions(place, band->loops[shape->order[at]]->counted.counter) ==
+              (at > band->top);
+    for (size_t i = 0; may && i < place->count; i++)
+        may = km_is_invariant(band->region, place->children[i], body);
+    const GArray *dependences = band->region->dependences;
+    for (unsigned i = 0; may && i < dependences->len; i++) {
+        const km_dependence *dependence = &g_array_index(dependences, km_dependence, i);
+        may = !km_lies_in(dependence, band->loops[band->last], band->top) ||
+              (dependence->earlier != access && dependence->later != access);
+    }
+    occurrences found = {place, 0, true};
+    if (may)
+        km_c_walk(body, note_occurrence, &found);
+    return may && found.are_spelled;
+}
+
+static gboolean are_equal(const void *a, const void *b) {
+    return km_c_equal(a, b);
+}
+
+GPtrArray *km_find_packed(const km_shape *shape) {
+    GPtrArray *places = g_ptr_array_new();
+    const GPtrArray *bases = shape->band->region->verdict->survey.bases;
+    for (unsigned i = 0; shape->packs && i < bases->len; i++) {
+        const GPtrArray *accesses = ((const km_base *)bases->pdata[i])->accesses;
+        for (unsigned k = 0; k < accesses->len; k++) {
+            const km_access *access = accesses->pdata[k];
+            if (may_pack(shape, access) &&
+                !g_ptr_array_find_with_equal_func(places, access->node, are_equal, NULL))
+                g_ptr_array_add(places, (void *)access->node);
+        }
+    }
+    return places;
 }

@@ -117,6 +117,7 @@ typedef struct km_shape {
     bool holds;                                   /* accumulators are kept in variables */
     unsigned
         strip; /* this many turns of the band's one loop run side by side, statement by statement */
+    bool packs; /* operands that the vectors would have to gather are copied, tile by tile */
     bool threads, rotates;
 } km_shape;
 
@@ -147,6 +148,11 @@ typedef struct {
     bool across_loop; /* throughout the innermost loop; otherwise, within each of its turns */
 } km_held;
 GArray *km_find_held(const km_shape *shape);
+/* The elements that a band of three only reads, always, and at places that only its two inner loops
+ * decide; those that lie apart along the middle one. */
+GPtrArray *km_find_packed(const km_shape *shape);
+/* The same three with the outermost moved inside the others. */
+km_shape km_face_first(const km_shape *shape);
 
 /* strips.c. The scalars that need a copy for each turn of a strip; NULL if there can be no strips.
  */
@@ -163,7 +169,9 @@ typedef struct {
     double operations;
     GArray *streams;
 } km_pattern;
-km_pattern km_pattern_of(const km_region *region, const km_part *loop);
+/* `packing`, which may be NULL, is a shape whose copies are used. */
+km_pattern km_pattern_of(const km_region *region, const km_part *core, const km_shape *packing);
+bool km_lies_apart(const km_access *access, const km_part *loop);
 void km_pattern_clear(km_pattern *pattern);
 /* How many elements of the widest stream fill a vector, if all lie side by side along this loop. */
 unsigned km_lanes_along(const km_pattern *pattern, int depth);
@@ -200,8 +208,11 @@ typedef struct {
     km_range ranges[KM_DEEPEST]; /* within the tiles */
     const unsigned *blocks;      /* by depth, how many turns run side by side, or 0 */
 } km_heads;
-/* Opens all from the tiles' loops to the one at this place in the order. Loops in blocks step by
- * their size. */
+/* Starts a shape, with its directive and the loops over its tiles. */
+void km_open_tiles(km_heads *heads);
+/* Opens two loops over what any turn of the third one visits in the tiles. */
+void km_open_face(km_heads *heads);
+/* Opens the loops up to this place in the order. Those in blocks step by their size. */
 void km_open_outer_loops(km_heads *heads, int last_place);
 void km_write_directive(const km_heads *heads);
 void km_open_loop(km_heads *heads, int depth, bool with_brace);

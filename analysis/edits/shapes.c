@@ -144,7 +144,9 @@ static void offer_variants(offer *state, const GArray *variants) {
                            "run %u turns of the %s loop side by side, each with its own scalars",
                            shape.strip, shape.loop->counted.counter->name));
         else if (is_tile)
-            offer_part(state, "tile", is_best, shape, list_loops("tile", &shape, shape.tiles));
+            offer_part(state, shape.packs ? "pack" : "tile", is_best, shape,
+                       list_loops(shape.packs ? "copy scattered operands in tiles of" : "tile",
+                                  &shape, shape.tiles));
         else
             offer_part(state, "jam", is_best, shape,
                        list_loops("unroll and jam", &shape, shape.jams));
@@ -226,7 +228,7 @@ static bool is_repeated(const km_region *region, const GPtrArray *arrangements, 
         if (!memcmp(own->best.order, other->best.order, sizeof own->best.order) &&
             !memcmp(own->best.jams, other->best.jams, sizeof own->best.jams) &&
             km_has_sizes(own->best.tiles) == km_has_sizes(other->best.tiles) &&
-            !own->best.strip == !other->best.strip)
+            own->best.packs == other->best.packs && !own->best.strip == !other->best.strip)
             return true;
     }
     for (unsigned i = 0; own->best.strip && i < region->all->graph->count; i++) {

@@ -12,6 +12,7 @@ typedef struct {
     km_heads heads;
     const km_part *core;
     GArray *variables;
+    unsigned copies; /* the first of them */
 } band_text;
 
 static void clear_variable(void *item) {
@@ -26,18 +27,42 @@ static bool varies_in_block(const band_text *state, const km_c_node *place, int 
            (!place || km_c_mentions(place, state->heads.band->loops[depth]->counted.counter));
 }
 
-static void add_variable(band_text *state, km_held held) {
-    const km_heads *heads = &state->heads;
+static variable variable_for(const band_text *state, km_held held, const char *role) {
     const km_c_node *named = held.place;
     while (named->kind != KM_C_NAME && named->count)
         named = named->children[0];
-    g_autofree char *ending = state->variables->len
-                                  ? g_strdup_printf("held_%u", state->variables->len + 1)
-                                  : g_strdup("held");
-    variable made = {
-        held,
-        km_fresh_name(heads->band->region->all, named->symbol ? named->symbol->name : "km", ending),
-        NULL, g_string_new(NULL)};
+    unsigned number = state->variables->len - (g_str_equal(role, "held") ? state->copies : 0);
+    g_autofree char *ending = number ? g_strdup_printf("%s_%u", role, number + 1) : g_strdup(role);
+    return (variable){held,
+                      km_fresh_name(state->heads.band->region->all,
+                                    named->symbol ? named->symbol->name : "km", ending),
+                      NULL, g_string_new(NULL)};
+}
+
+/* Writes the copy of a tile of an operand, with the middle loop's turns side by side. */
+static void add_copy(band_text *state, const km_c_node *place) {
+    km_heads *heads = &state->heads;
+    const km_band *band = heads->band;
+    variable made = variable_for(state, (km_held){.place = place}, "packed");
+    int row = heads->shape->order[band->last], column = heads->shape->order[band->last - 1];
+    made.use = g_strdup_printf("%s[%s - %s][%s - %s]", made.name, band->names[row],
+                               band->names[KM_TILE_TERMS + row], band->names[column],
+                               band->names[KM_TILE_TERMS + column]);
+    if (!state->copies++)
+        km_open_lines(heads->lines, true, "%s", "");
+    km_write_line(heads->lines, "%s %s[%u][%u];", place->type->name, made.name,
+                  heads->shape->tiles[row], heads->shape->tiles[column]);
+    unsigned depth = heads->lines->depth;
+    g_autofree char *text = km_copy_of(&place->span);
+    km_open_face(heads);
+    km_write_line(heads->lines, "%s = %s;", made.use, text);
+    km_close_lines(heads->lines, depth);
+    g_array_append_val(state->variables, made);
+}
+
+static void add_variable(band_text *state, km_held held) {
+    const km_heads *heads = &state->heads;
+    variable made = variable_for(state, held, "held");
     GString *use = g_string_new(made.name);
     for (int place = heads->band->top; place <= heads->band->last; place++) {
         int depth = heads->shape->order[place];
@@ -62,7 +87,7 @@ static void open_blocks(band_text *state, const km_c_node *place, bool is_whole,
 
 static void move_variables(band_text *state, bool across_loop, bool loads) {
     km_lines *lines = state->heads.lines;
-    for (unsigned i = 0, depth = lines->depth; i < state->variables->len; i++) {
+    for (unsigned i = state->copies, depth = lines->depth; i < state->variables->len; i++) {
         const variable *own = &g_array_index(state->variables, variable, i);
         const km_c_node *place = own->held.place;
         if (own->held.across_loop != across_loop)
@@ -82,12 +107,13 @@ static void move_variables(band_text *state, bool across_loop, bool loads) {
 
 typedef struct {
     const GArray *variables;
+    unsigned count;
     km_edits *edits;
 } substitution;
 
 static bool substitute(const km_c_node *node, void *data) {
     const substitution *state = data;
-    for (unsigned i = 0; i < state->variables->len; i++) {
+    for (unsigned i = 0; i < state->count; i++) {
         const variable *own = &g_array_index(state->variables, variable, i);
         if (km_c_equal(node, own->held.place))
             return !km_edits_replace(state->edits, node->span.begin, node->span.end, own->use);
@@ -95,13 +121,14 @@ static bool substitute(const km_c_node *node, void *data) {
     return true;
 }
 
-static void write_core(band_text *state, bool with_variables) {
+/* With this many of the variables in place of their elements. */
+static void write_core(band_text *state, unsigned count) {
     const km_c_file *file = state->core->node->span.file;
     for (unsigned i = 0; i < state->core->parts->len; i++) {
         const km_part *statement = state->core->parts->pdata[i];
-        g_autoptr(km_edits) edits = with_variables ? km_edits_new(file->text, file->size) : NULL;
+        g_autoptr(km_edits) edits = count ? km_edits_new(file->text, file->size) : NULL;
         if (edits)
-            km_c_walk(statement->node, substitute, &(substitution){state->variables, edits});
+            km_c_walk(statement->node, substitute, &(substitution){state->variables, count, edits});
         km_write_statement(state->heads.lines, statement, edits);
     }
 }
@@ -119,7 +146,7 @@ static void write_blocks(band_text *state, int innermost) {
     km_open_loop(heads, innermost, true);
     move_variables(state, false, true);
     open_blocks(state, NULL, true, true);
-    write_core(state, true);
+    write_core(state, state->variables->len);
     km_close_lines(lines, depth + 1);
     move_variables(state, false, false);
     km_close_lines(lines, depth);
@@ -127,9 +154,13 @@ static void write_blocks(band_text *state, int innermost) {
     if (!jams)
         return;
     km_write_else(lines);
-    open_blocks(state, NULL, false, false);
-    km_open_loop(heads, innermost, true);
-    write_core(state, false);
+    /* A loop that accumulates stays outside, so that each turn need not wait for the one before. */
+    if (holds_across)
+        km_open_loop(heads, innermost, false);
+    open_blocks(state, NULL, false, holds_across);
+    if (!holds_across)
+        km_open_loop(heads, innermost, true);
+    write_core(state, state->copies);
 }
 
 static void write_band(km_lines *lines, const km_shape *shape) {
@@ -139,18 +170,24 @@ static void write_band(km_lines *lines, const km_shape *shape) {
     g_array_set_clear_func(variables, clear_variable);
     band_text state = {{.shape = shape, .band = band, .lines = lines, .blocks = shape->jams},
                        band->loops[band->last],
-                       variables};
-    for (unsigned i = 0; i < held->len; i++)
-        add_variable(&state, g_array_index(held, km_held, i));
+                       variables,
+                       0};
+
     for (int depth = band->top; depth <= band->last; depth++)
         km_write_comments(lines, band->loops[depth]);
     int innermost = shape->order[band->last];
+    km_open_tiles(&state.heads);
+    g_autoptr(GPtrArray) packed = km_find_packed(shape);
+    for (unsigned i = 0; i < packed->len; i++)
+        add_copy(&state, packed->pdata[i]);
+    for (unsigned i = 0; i < held->len; i++)
+        add_variable(&state, g_array_index(held, km_held, i));
     km_open_outer_loops(&state.heads, band->last - 1);
     if (held->len || km_has_sizes(shape->jams)) {
         write_blocks(&state, innermost);
     } else {
         km_open_loop(&state.heads, innermost, true);
-        write_core(&state, false);
+        write_core(&state, state.copies);
     }
 }
 
@@ -221,6 +258,7 @@ static void write_strips(km_lines *lines, const km_shape *shape) {
                         scalars,
                         shape->strip <= KM_LONGEST_UNROLLED};
     km_write_comments(lines, loop);
+    km_open_tiles(&state.heads);
     km_open_outer_loops(&state.heads, loop->depth);
     if (state.is_whole)
         km_open_if_whole(&state.heads, -1);
@@ -252,6 +290,7 @@ static km_shape shape_of(const GPtrArray *shapes, const km_part *loop, unsigned 
             sum.jams[depth] |= shape->jams[depth];
         }
         sum.strip |= shape->strip;
+        sum.packs |= shape->packs;
         sum.holds |= shape->holds;
         sum.threads |= shape->threads;
         sum.rotates |= shape->rotates;

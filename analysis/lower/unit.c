@@ -3,22 +3,19 @@
 
 #include "analysis/load.h"
 #include "analysis/parse.h"
+#include "formats/text.h"
 
 #include <string.h>
 
-enum { LARGEST_SOURCE = 1 << 26 };
+enum { LARGEST_SOURCE_MB = 64 };
 
 static CXTranslationUnit parse(const km_c_source *source, GError **error) {
-    g_autofree char *read = NULL;
+    g_autoptr(GBytes) read =
+        source->text ? NULL : km_read_file(source->path, LARGEST_SOURCE_MB, error);
+    if (!source->text && !read)
+        return NULL;
     size_t size = source->text && !source->size ? strlen(source->text) : source->size;
-    if (!source->text && !g_file_get_contents(source->path, &read, &size, error))
-        return NULL;
-    if (size > LARGEST_SOURCE) {
-        km_fail(error, "%s is over %d MB, the limit for C source", source->path,
-                LARGEST_SOURCE >> 20);
-        return NULL;
-    }
-    const char *text = read ? read : source->text;
+    const char *text = read ? g_bytes_get_data(read, &size) : source->text;
     if (text && size >= 2 && (!memcmp(text, "\xFF\xFE", 2) || !memcmp(text, "\xFE\xFF", 2))) {
         km_fail(error, "%s is in UTF-16, which C compilers do not read; save it as UTF-8",
                 source->path);
@@ -30,7 +27,7 @@ static CXTranslationUnit parse(const km_c_source *source, GError **error) {
     g_ptr_array_add(arguments, g_strdup(source->tolerant ? "-ferror-limit=0" : "-ferror-limit=20"));
     for (const char *const *option = source->options; option && *option; option++)
         g_ptr_array_add(arguments, g_strdup(*option));
-    struct CXUnsavedFile file = {source->path, text, size};
+    struct CXUnsavedFile file = {source->path, size ? text : "", size};
     unsigned flags = CXTranslationUnit_DetailedPreprocessingRecord |
                      (source->tolerant ? CXTranslationUnit_KeepGoing : 0);
     return km_parse_file(&file, arguments, flags, error);

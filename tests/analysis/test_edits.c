@@ -114,7 +114,7 @@ static void random_nests_keep_their_output(G_GNUC_UNUSED void **state) {
         g_autofree char *text = km_random_nests(seed, &comments);
         compare_draws("nests.c", text, "-O0", 4, comments, kinds);
     }
-    assert_kinds(kinds, "parallel schedule distribute interchange tile jam expand accumulate");
+    assert_kinds(kinds, "parallel schedule distribute interchange tile pack jam expand accumulate");
 }
 
 static void compare_file(const char *name, const char *expected_kinds) {
