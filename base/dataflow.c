@@ -181,8 +181,9 @@ static void start_intersection(agenda *work, km_bit_sets *arriving) {
     km_bits_add_range(work->pending, 0, 0, arriving->node_count);
 }
 
-/* `arriving` is empty at first. */
-static void solve_slice(agenda *work, km_meet meet, GArray *list, km_bit_sets *arriving) {
+/* `arriving` is empty at first, and stays so at the nodes that are not `visited`. */
+static void solve_slice(agenda *work, km_meet meet, GArray *list, km_bit_sets *arriving,
+                        km_bit_sets *visited) {
     size_t stride = arriving->stride;
     effect *effects = (effect *)list->data;
     g_autofree uint32_t *first = g_new0(uint32_t, arriving->node_count);
@@ -196,6 +197,7 @@ static void solve_slice(agenda *work, km_meet meet, GArray *list, km_bit_sets *a
     if (meet == KM_MEET_INTERSECTION)
         start_intersection(work, arriving);
     for (uint32_t node; take_next(work, &node);) {
+        km_bits_add(visited, 0, node);
         memcpy(leaving, arriving->words + node * stride, stride * sizeof *leaving);
         for (uint32_t i = first[node]; i--; i = effects[i].next)
             set_range(leaving, effects[i].bits.first, effects[i].bits.end, effects[i].generates);
@@ -203,6 +205,14 @@ static void solve_slice(agenda *work, km_meet meet, GArray *list, km_bit_sets *a
             if (meet_into(arriving->words + work->next->nodes[i] * stride, leaving, stride, meet))
                 wake(work, work->next->nodes[i]);
     }
+}
+
+/* Most bits go a short way, so that a slice leaves most of the sets empty. */
+static void empty_visited(km_bit_sets *arriving, km_bit_sets *visited) {
+    size_t count = visited->bit_count;
+    for (size_t node = 0; (node = km_bits_next(visited, 0, node, count)) < count; node++)
+        memset(arriving->words + node * arriving->stride, 0, arriving->stride * sizeof(uint64_t));
+    set_range(visited->words, 0, count, false);
 }
 
 /* Returns the last slice. `read` may be NULL. */
@@ -217,12 +227,12 @@ static km_bit_sets *solve(const km_dataflow *problem, size_t width, km_slice_rea
     deal_effects(slices, width, problem->gen, true);
     deal_effects(slices, width, problem->kill, false);
     g_auto(agenda) work = agenda_of(problem->graph, problem->direction);
+    g_autofree km_bit_sets *visited = km_bit_sets_new(1, arriving->node_count);
     for (size_t i = 0; i < slices->len; i++) {
-        if (i)
-            memset(arriving->words, 0, arriving->node_count * arriving->stride * sizeof(uint64_t));
+        empty_visited(arriving, visited);
         arriving->bit_count = MIN(width, problem->bit_count - i * width);
         arriving->stride = (arriving->bit_count + 63) / 64;
-        solve_slice(&work, problem->meet, slices->pdata[i], arriving);
+        solve_slice(&work, problem->meet, slices->pdata[i], arriving, visited);
         if (read)
             read(arriving, i * width, data);
     }
