@@ -61,10 +61,21 @@ static char *next_instruction(const char **at) {
     return g_strndup(start, (size_t)(end - start));
 }
 
+static char *next_global(const char **at) {
+    while (**at && (*at)[1] != '@')
+        *at = strchrnul(*at + 1, '\n');
+    const char *start = *at + (**at != 0);
+    *at = strchrnul(start, '\n');
+    return g_strndup(start, (size_t)(*at - start));
+}
+
 GHashTable *km_listing_new(LLVMModuleRef module) {
     GHashTable *listing = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     char *text = LLVMPrintModuleToString(module);
     const char *at = strchrnul(text, '\n');
+    for (LLVMValueRef global = LLVMGetFirstGlobal(module); global;
+         global = LLVMGetNextGlobal(global))
+        g_hash_table_insert(listing, global, next_global(&at));
     for (LLVMValueRef function = LLVMGetFirstFunction(module); function;
          function = LLVMGetNextFunction(function))
         for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;

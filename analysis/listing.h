@@ -11,8 +11,9 @@ const char *km_opcode_name(LLVMValueRef instruction);
 /* Likewise of an LLVMOpcode; NULL for a number that is none. */
 const char *km_name_of_opcode(size_t opcode);
 
-/* Each instruction's text (LLVMValueRef -> char *), with no indentation. The module is printed
- * once: printing instructions one by one numbers the whole function again for each. */
+/* The text of each instruction and global variable (LLVMValueRef -> char *), with no indentation.
+ * The module is printed once: to print them one by one goes through the function or the module each
+ * time. */
 GHashTable *km_listing_new(LLVMModuleRef module);
 
 #endif

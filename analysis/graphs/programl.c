@@ -54,10 +54,21 @@ static int32_t argument_detail(builder *build, LLVMValueRef argument, int32_t ty
     return km_graph_add_text(graph, build->spelling->str);
 }
 
+/* To print a function would give all its code. */
+static int32_t describe_constant(builder *build, LLVMValueRef constant) {
+    km_graph *graph = build->work->graph;
+    if (LLVMIsAGlobalVariable(constant))
+        return km_graph_add_text(graph, g_hash_table_lookup(build->work->listing, constant));
+    if (!LLVMIsAFunction(constant) || !is_named(constant))
+        return take_text(graph, LLVMPrintValueToString(constant));
+    g_string_printf(build->spelling, "ptr @%s", LLVMGetValueName2(constant, &(size_t){0}));
+    return km_graph_add_text(graph, build->spelling->str);
+}
+
 static int32_t constant_detail(builder *build, LLVMValueRef constant) {
     int32_t detail = GPOINTER_TO_INT(g_hash_table_lookup(build->texts, constant));
     if (!detail) {
-        detail = take_text(build->work->graph, LLVMPrintValueToString(constant));
+        detail = describe_constant(build, constant);
         g_hash_table_insert(build->texts, constant, GINT_TO_POINTER(detail));
     }
     return detail;
