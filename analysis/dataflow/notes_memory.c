@@ -187,33 +187,41 @@ bool km_note_dead_code(const km_notes *notes, GError **error) {
     return note_propagation(notes, note_death, error);
 }
 
-/* Lists sets of objects, until they have had too many members. */
+/* The bytes of the names in a module's sets of objects. Its functions share them by their sizes. */
+enum { MOST_NAME_BYTES = 64 << 20 };
+
+/* Lists sets of objects while it has room. */
 typedef struct {
     const km_noted_module *module;
     LLVMValueRef function;
     json_t *whole;
     const char *key;
-    size_t members;
+    int64_t room;
 } target_lister;
 
 static json_t *list_targets(target_lister *lister, const km_target_set *set) {
-    if (lister->members > KM_MOST_MEMBERS)
+    if (lister->room < 0)
         return NULL;
     g_autoptr(GArray) objects = g_array_new(false, false, sizeof(uint32_t));
     km_list_targets(set, objects);
-    lister->members += objects->len;
-    if (lister->members > KM_MOST_MEMBERS)
-        km_note_member(lister->whole, "omitted", json_string(lister->key));
-    json_t *names = json_array();
-    for (size_t i = 0; i < objects->len; i++)
-        json_array_append_new(names, name_object(lister->module, lister->function,
-                                                 g_array_index(objects, uint32_t, i)));
-    return names;
+    g_autoptr(json_t) names = json_array();
+    for (size_t i = 0; i < objects->len && lister->room >= 0; i++) {
+        json_t *name =
+            name_object(lister->module, lister->function, g_array_index(objects, uint32_t, i));
+        lister->room -= (int64_t)json_string_length(name);
+        json_array_append_new(names, name);
+    }
+    if (lister->room >= 0)
+        return g_steal_pointer(&names);
+    km_note_member(lister->whole, "omitted", json_string(lister->key));
+    return NULL;
 }
 
 bool km_note_points_to(const km_notes *notes, G_GNUC_UNUSED GError **error) {
     const km_flat_function *function = notes->function;
-    target_lister lister = {notes->module, function->source, notes->whole, "points_to", 0};
+    int64_t room = (int64_t)MOST_NAME_BYTES * function->instruction_count /
+                   (int64_t)notes->module->flat->instruction_count;
+    target_lister lister = {notes->module, function->source, notes->whole, "points_to", room};
     json_t *arguments = json_object();
     for (uint32_t i = 0; i < function->value_count; i++) {
         const km_flat_value *value = &function->values[i];
@@ -232,7 +240,7 @@ bool km_note_points_to(const km_notes *notes, G_GNUC_UNUSED GError **error) {
 json_t *km_note_objects(const km_noted_module *module) {
     const km_points_to *pointers = module->memory->pointers;
     json_t *whole = json_pack("{s{}s[]}", "holds", "escaped");
-    target_lister lister = {module, NULL, whole, "holds", 0};
+    target_lister lister = {module, NULL, whole, "holds", MOST_NAME_BYTES};
     for (uint32_t i = KM_OUTSIDE + 1; i < km_pointee_count(pointers); i++) {
         const km_pointee *object = km_pointee_at(pointers, i);
         g_autoptr(json_t) name = name_object(module, NULL, i),

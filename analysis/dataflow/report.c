@@ -9,7 +9,10 @@
 #include "analysis/load.h"
 #include "analysis/subject.h"
 
+#include <stdatomic.h>
 #include <string.h>
+
+enum { MOST_MEBIBYTES = 512 };
 
 typedef struct {
     km_annotator *annotate;
@@ -118,7 +121,8 @@ typedef struct {
     const km_noted_module *module;
     const method *how;
     bool as_json;
-    outcome *outcomes; /* by function */
+    outcome *outcomes;    /* by function */
+    atomic_size_t *bytes; /* of the report so far */
 } run;
 
 static void append_json(GString *out, const json_t *value) {
@@ -126,8 +130,14 @@ static void append_json(GString *out, const json_t *value) {
     g_string_append(out, text);
 }
 
+static bool is_too_long(const run *job) {
+    return *job->bytes >> 20 >= MOST_MEBIBYTES;
+}
+
 static void analyse_function(size_t index, void *data) {
     const run *job = data;
+    if (is_too_long(job))
+        return;
     outcome *end = &job->outcomes[index];
     const km_flat_function *function = &job->module->flat->functions[index];
     g_autoptr(km_footprints) memory =
@@ -147,18 +157,22 @@ static void analyse_function(size_t index, void *data) {
     else if (noted)
         km_print_function(end->text = g_string_new(NULL), notes.whole);
     json_decref(notes.whole);
+    *job->bytes += noted ? end->text->len : 0;
 }
 
 static bool write_functions(run job, GString *out, GError **error) {
     const km_flat_module *flat = job.module->flat;
     g_autofree outcome *outcomes = job.outcomes = g_new0(outcome, flat->function_count);
     km_flat_each_function(flat, analyse_function, &job);
-    bool written = true;
+    bool written = !is_too_long(&job) || km_fail(error,
+                                                 "the report would be over %d MiB; ask for fewer "
+                                                 "analyses, or name a function with --kernel",
+                                                 MOST_MEBIBYTES);
     for (size_t i = 0; i < flat->function_count; i++) {
         g_autoptr(GString) text = outcomes[i].text;
         g_autoptr(GError) failure = outcomes[i].failure;
         const char *name = g_hash_table_lookup(job.module->names, flat->functions[i].source);
-        if (text)
+        if (written && text)
             g_string_append_len(out, text->str, (gssize)text->len);
         else if (written)
             written = km_fail(error, "%s is too large: %s", name, failure->message);
@@ -184,7 +198,9 @@ static bool write_analysis(edition *code, km_ir_form form, const km_dataflow_req
         g_string_append_printf(out, "; %s, on %s form\n", name, form_name);
         km_print_facts(out, "", objects);
     }
-    if (!write_functions((run){module, &methods[analysis], request->as_json, NULL}, out, error))
+    if (!write_functions(
+            (run){module, &methods[analysis], request->as_json, NULL, &(atomic_size_t){out->len}},
+            out, error))
         return false;
     g_string_append(out, request->as_json ? "]}" : "");
     return true;

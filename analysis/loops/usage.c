@@ -65,8 +65,10 @@ km_usage *km_usage_new(const km_c_tree *tree) {
 }
 
 void km_usage_free(km_usage *usage) {
-    for (unsigned i = 0; usage && i < usage->tree->symbols->len; i++)
+    for (unsigned i = 0; usage && i < usage->tree->symbols->len; i++) {
         g_ptr_array_unref(usage->uses[i].writes);
+        g_clear_pointer(&usage->uses[i].fates, g_hash_table_unref);
+    }
     if (usage)
         g_free(usage->uses);
     g_free(usage);

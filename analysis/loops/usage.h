@@ -10,6 +10,7 @@ typedef struct {
     bool has_labels;   /* of a function */
     bool is_internal;  /* no other file names it */
     bool is_scratch, scratch_is_known; /* see liveness.c */
+    GHashTable *fates;                 /* of a function; see fates.c */
 } km_use;
 
 typedef struct {

@@ -219,6 +219,33 @@ def test_memory_is_followed_as_far_as_is_safe(analyze, code, expected):
     assert last[-1] == expected
 
 
+@pytest.mark.parametrize(
+    "before, after, is_live",
+    [
+        ("", "return t;", True),
+        ("", "if (c) t = 1; else t = 2; return t;", False),
+        ("", "if (c) t = 1; return t;", True),
+        ("", "c && (t = 1); return t;", True),
+        ("", "while (c--) t = 1; return t;", True),
+        ("", "do t = 1; while (c--); return t;", False),
+        ("", "do { if (c) break; t = 1; } while (0); return t;", True),
+        ("", "do { if (c) continue; t = 1; } while (t); return 0;", True),
+        ("", "switch (c) { case 0: t = 1; case 1: return t; } return 0;", True),
+        ("while (c--) { a[0] = t;", "} return 0;", True),
+        ("while (c--) { a[0] = t;", "break; } return 0;", False),
+        ("while (c--) { t = 1; a[0] = t;", "} return 0;", False),
+        ("for (; c; c -= t) {", "if (a[1]) continue; t = 1; } return 0;", True),
+    ],
+)
+def test_parallelize_keeps_just_the_live_values(kernelmill, tmp_path, before, after, is_live):
+    loop = "for (int i = 0; i < 9000000; i++) { t = a[i] / 3; a[i] = t * t; }"
+    (tmp_path / "f.c").write_text(
+        f"int f(int *a, int c) {{ int t = 0; {before}\n{loop}\n{after} }}"
+    )
+    text = kernelmill("parallelize", tmp_path / "f.c").stdout
+    assert ("lastprivate(t)" if is_live else " private(t)") in text
+
+
 def test_the_listing_and_the_forms(kernelmill, analyze, tmp_path):
     source = "int f(int a, int c) { int x = a; if (c) x = 2; return x; }"
     report = analyze(source, "-d", "liveness,definitions", name="f.c")
