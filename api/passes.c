@@ -297,6 +297,8 @@ json_t *km_optimize_passes(const km_passes_request *request, GError **error) {
     plan.writer = tuning->writer;
     plan.threads = km_tuning_contender(tuning, tuning->program->build).threads;
     plan.visits = request->unchecked ? 0 : (size_t)CLAMP(0.1 / tuning->run_s, 1, 5);
+    /* Only `tune` keeps close to O3. The others must see their way through slow code. */
+    plan.patience = search == &km_tune_search ? 0 : 100;
     plan.deadline = shares_budget ? tuning->search_deadline : 0;
     g_autoptr(km_pass_quest) quest = km_pass_quest_new(&plan, error);
     g_autoptr(json_t) summary =

@@ -77,13 +77,14 @@ GBytes *km_bitcode_of_file(const char *folder, const char *path, char **argument
         error);
 }
 
-static GBytes *make_object(GBytes *bitcode, char **arguments, GError **error) {
+GBytes *km_bitcode_object(GBytes *bitcode, char **arguments, GError **error) {
     return run_clang(NULL, arguments, (const char *[]){"-xir", "-", NULL}, bitcode, error);
 }
 
 bool km_bitcode_write(GBytes *bitcode, char **arguments, const char *path, GError **error) {
-    g_autoptr(GBytes) made = g_str_has_suffix(path, ".bc") ? g_bytes_ref(bitcode)
-                                                           : make_object(bitcode, arguments, error);
+    g_autoptr(GBytes) made = g_str_has_suffix(path, ".bc")
+                                 ? g_bytes_ref(bitcode)
+                                 : km_bitcode_object(bitcode, arguments, error);
     return made && km_file_write(path, km_write_bytes, made, error);
 }
 
@@ -93,7 +94,7 @@ static bool read_at(GBytes *object, size_t offset, void *into, size_t size) {
 }
 
 bool km_bitcode_text_bytes(GBytes *bitcode, char **arguments, uint64_t *bytes, GError **error) {
-    g_autoptr(GBytes) object = make_object(bitcode, arguments, error);
+    g_autoptr(GBytes) object = km_bitcode_object(bitcode, arguments, error);
     if (!object)
         return false;
     Elf64_Ehdr header;

@@ -9,8 +9,10 @@
  * arguments should name a level, such as -O3, or functions are marked as not to be optimised. */
 GBytes *km_bitcode_of_file(const char *folder, const char *path, char **arguments, GError **error);
 
-/* Writes the object file that Clang's code generator makes of it with those arguments; or the
- * bitcode itself, if the path ends in ".bc". */
+/* The object file that Clang's code generator makes of it with those arguments. */
+GBytes *km_bitcode_object(GBytes *bitcode, char **arguments, GError **error);
+
+/* Writes that object; or the bitcode itself, if the path ends in ".bc". */
 bool km_bitcode_write(GBytes *bitcode, char **arguments, const char *path, GError **error);
 
 /* The bytes in that object's executable sections. */

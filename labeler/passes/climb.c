@@ -6,6 +6,7 @@
 #include "labeler/passes/search.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define COMBINE "instcombine "
@@ -285,7 +286,7 @@ static void edit(climb *work, line *own) {
     offer(work, own, moves);
 }
 
-static int cheaper_line_first(const void *first, const void *second, G_GNUC_UNUSED void *data) {
+static int cheaper_line_first(const void *first, const void *second) {
     const line *a = first, *b = second;
     return (a->cost > b->cost) - (a->cost < b->cost);
 }
@@ -305,7 +306,7 @@ static void close_line(line *own) {
 }
 
 static void take_turn(climb *work) {
-    g_qsort_with_data(work->lines, LINES, sizeof(line), cheaper_line_first, NULL);
+    qsort(work->lines, LINES, sizeof(line), cheaper_line_first);
     /* The best line is kept when it is stuck, but mostly rests. The others start again. */
     size_t rank = work->lines[0].idle > PATIENCE && happens(work, 0.7);
     while (rank + 1 < LINES && happens(work, 0.35))

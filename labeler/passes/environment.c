@@ -154,7 +154,7 @@ bool km_pass_env_step(km_pass_env *env, const char *steps, GError **error) {
 static GBytes *ask(km_pass_env *env, km_pass_verb verb, const char *text, GError **error) {
     if (!restore(env, error))
         return NULL;
-    km_pass_request request = {.verb = verb, .from = slot_of(env)};
+    km_pass_request request = {.verb = verb, .from = slot_of(env), .limit_ms = KM_PASS_LONG_MS};
     return km_pass_host_ask(&env->all->host, request, (km_bytes){text, strlen(text)}, NULL, error);
 }
 

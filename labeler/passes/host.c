@@ -11,7 +11,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-/* LLVM keeps the metadata of every copy until its context goes, so a host is not kept for ever. */
+/* LLVM keeps the metadata of every copy until its context goes, and a timer keeps every executable,
+ * so a host is not kept for ever. */
 enum { MOST_COPIES = 20000, LEAVE_SECONDS = 10 };
 
 /* Returns its wait status. A process that was forked from the starter leaves the host to it. */
@@ -65,7 +66,8 @@ GBytes *km_pass_host_ask(km_pass_host *host, km_pass_request request, km_bytes r
                          km_module_size *size, GError **error) {
     if (!request.limit_ms)
         request.limit_ms = (uint32_t)CLAMP(host->limit_s * 1e3, 1, 1e9);
-    host->copies += request.verb == KM_PASS_STEP && request.from != request.into;
+    host->copies += request.verb == KM_PASS_RUN ||
+                    (request.verb == KM_PASS_STEP && request.from != request.into);
     g_autoptr(GString) whole = g_string_new_len((const char *)&request, sizeof request);
     g_string_append_len(whole, rest.data, (gssize)rest.size);
     km_channel_send(host->channel, whole->str, whole->len);

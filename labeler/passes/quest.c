@@ -12,7 +12,7 @@ enum { MOST_LEADERS = 4096, MOST_HELD_ROWS = 100000 };
 
 /* A step is taken as hung after this many times what the baseline's passes took, and a run is
  * abandoned after this many times the baseline's, with some seconds to spare for each. */
-static const double hang_factor = 10, hang_spare_s = 1, slow_factor = 20, slow_spare_s = 0.1;
+static const double hang_factor = 10, hang_spare_s = 1, slow_factor = 4, slow_spare_s = 0.1;
 
 struct km_pass_quest {
     km_pass_plan plan;
@@ -189,7 +189,8 @@ static double time_of(km_pass_quest *quest, km_contender *contender) {
     km_heat heat = heat_for(quest, contender);
     heat.visits = MAX(quest->plan.visits, 1);
     if (isfinite(quest->terms.baseline_cost)) {
-        heat.limit_s = slow_factor * quest->terms.baseline_cost + slow_spare_s;
+        double factor = quest->plan.patience > 0 ? quest->plan.patience : slow_factor;
+        heat.limit_s = factor * quest->terms.baseline_cost + slow_spare_s;
         heat.deadline = quest->plan.deadline;
     }
     if (quest->trouble || !km_bench_race(quest->plan.bench, &heat, &quest->trouble))
@@ -275,7 +276,7 @@ km_pass_quest *km_pass_quest_new(const km_pass_plan *plan, GError **error) {
     *quest = (km_pass_quest){
         .plan = *plan,
         .terms = {plan->objective, actions, g_strv_length((char **)actions),
-                  g_rand_new_with_seed(plan->seed), plan->model, INFINITY},
+                  g_rand_new_with_seed(plan->seed), plan->model, INFINITY, plan->program},
         .found.leaders = g_array_new(false, false, sizeof(km_pass_leader)),
         .plain = km_pass_env_of_program(plan->program, plan->objective, plan->own_options, error),
         .arguments = km_pass_arguments(plan->program->build, plan->objective, NULL),

@@ -15,6 +15,7 @@ typedef struct {
     km_writer *writer;    /* receives a row for every sequence; may be NULL */
     size_t visits;        /* runs of each sequence that is timed; 0 means 1 */
     int threads;          /* for those runs; 0 means 1 */
+    double patience;      /* a run is abandoned at this many times the baseline's; 0: a few */
     km_pass_objective objective;
     km_grain grain;
     uint32_t seed;

@@ -2,6 +2,7 @@
 #ifndef KM_LABELER_PASSES_SEARCH_H
 #define KM_LABELER_PASSES_SEARCH_H
 
+#include "formats/program.h"
 #include "labeler/passes/environment.h"
 #include "labeler/passes/objective.h"
 
@@ -15,6 +16,7 @@ typedef struct {
     GRand *random;
     const char *model;    /* the path that --model gave, or NULL */
     double baseline_cost; /* it has been tried already */
+    const km_program *program;
 } km_pass_terms;
 
 const km_pass_terms *km_pass_quest_terms(const km_pass_quest *quest);

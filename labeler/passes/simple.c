@@ -18,8 +18,10 @@ static void play_episode(km_pass_quest *quest) {
         if (km_pass_quest_over(quest) || !km_pass_quest_step(quest, env, action))
             return;
         double cost = stepwise || idle + 1 == patience ? km_pass_quest_cost(quest, env) : INFINITY;
-        if (stepwise && cost < best)
-            best = cost, idle = 0;
+        if (stepwise && cost < best) {
+            best = cost;
+            idle = 0;
+        }
     }
 }
 

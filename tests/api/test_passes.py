@@ -130,9 +130,7 @@ def test_a_forced_width_does_not_reorder_sums(kernelmill, save):
 )
 def test_autophases_features_match_a_count_of_the_text(kernelmill, save, apply, name, sequence):
     bitcode = apply(save(PROGRAMS[name], name), sequence, "a.bc")
-    made = kernelmill.json("analyze", bitcode, "-r", "autophase")["representations"]["autophase"][
-        "values"
-    ]
+    made = kernelmill.json("analyze", bitcode, "-r", "autophase")["values"]
     assert list(made.values()) == autophase(bitcode.read_bytes())
 
 

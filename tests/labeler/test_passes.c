@@ -1,7 +1,7 @@
 #include "base/draw.h"
 #include "base/system.h"
 #include "formats/bitcode.h"
-#include "labeler/passes/environment.h"
+#include "labeler/passes/program.h"
 #include "tests/support/pass_program.h"
 
 #include <setjmp.h>
@@ -214,6 +214,25 @@ static void what_is_no_program_is_refused(G_GNUC_UNUSED void **state) {
     }
 }
 
+static void a_datasets_options_cannot_load_code(G_GNUC_UNUSED void **state) {
+    static const char files[] = "a.c\0";
+    km_kernel kernel = {.source = "int main(void) { return N; }", .files = {files, sizeof files}};
+    const char *options[] = {"-DN=0 -I. -std=c99 -fno-builtin -mtune=generic -lm",
+                             "-fplugin=a.so",
+                             "-mllvm x",
+                             "-Xclang -load",
+                             "-Wp,-MD,a.d",
+                             "@more",
+                             "-B."};
+    for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
+        g_autoptr(km_program) program = km_program_new(&kernel, &(km_build){.options = options[i]});
+        g_autoptr(GError) error = NULL;
+        g_autoptr(km_pass_env) env = km_pass_env_of_program(program, KM_PASS_SIZE, false, &error);
+        assert_true(i ? !env && strstr(error->message, "is not taken from a dataset")
+                      : env != NULL);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_step_runs_and_leaves_valid_ir),
@@ -225,6 +244,7 @@ int main(void) {
         cmocka_unit_test(a_forked_process_leaves_the_host_alone),
         cmocka_unit_test(observations_are_of_the_ir_as_it_is),
         cmocka_unit_test(what_is_no_program_is_refused),
+        cmocka_unit_test(a_datasets_options_cannot_load_code),
     };
     return cmocka_run_group_tests(tests, km_pass_program_write, km_pass_program_remove);
 }
