@@ -1,5 +1,11 @@
 #include "analysis/dataflow/notes.h"
 
+int64_t km_room_for_names(const km_notes *notes) {
+    enum { LEAST_FOR_AN_INSTRUCTION = 256 };
+    size_t each = KM_MOST_NAME_BYTES / notes->module->flat->instruction_count;
+    return (int64_t)MAX(each, LEAST_FOR_AN_INSTRUCTION) * notes->function->instruction_count;
+}
+
 json_t *km_name_of(const km_noted_module *module, const void *source) {
     return json_string_nocheck(g_hash_table_lookup(module->names, source));
 }
@@ -44,19 +50,32 @@ km_kept_sets km_block_sets_new(const km_flat_function *function, km_direction di
     return kept;
 }
 
+/* A list for each set; NULL if there is no room. */
+static json_t *name_sets(const km_notes *notes, const km_kept_sets *kept, km_bit_namer *name,
+                         const void *data) {
+    g_autofree km_neighbours *sets =
+        km_neighbours_new(km_digraph_of(kept->nodes->len, kept->members), KM_FORWARD);
+    g_autoptr(json_t) lists = json_array();
+    int64_t room = km_room_for_names(notes);
+    for (uint32_t set = 0; room >= 0 && set < kept->nodes->len; set++) {
+        json_t *members = json_array();
+        for (uint32_t i = sets->first[set]; room >= 0 && i < sets->first[set + 1]; i++) {
+            json_t *member = name(notes, sets->nodes[i], data);
+            room -= (int64_t)json_string_length(json_is_array(member) ? json_array_get(member, 0)
+                                                                      : member);
+            json_array_append_new(members, member);
+        }
+        json_array_append_new(lists, members);
+    }
+    return room >= 0 ? g_steal_pointer(&lists) : NULL;
+}
+
 void km_note_sets(const km_notes *notes, const km_kept_sets *kept, json_t **objects,
                   const char *const *keys, km_bit_namer *name, const void *data) {
     unsigned turns = g_strv_length((char **)keys);
-    for (unsigned i = 0; !kept->members && i < turns; i++)
+    g_autoptr(json_t) lists = kept->members ? name_sets(notes, kept, name, data) : NULL;
+    for (unsigned i = 0; !lists && i < turns; i++)
         km_note_member(notes->whole, "omitted", json_string(keys[i]));
-    if (!kept->members)
-        return;
-    g_autofree km_neighbours *sets =
-        km_neighbours_new(km_digraph_of(kept->nodes->len, kept->members), KM_FORWARD);
-    for (uint32_t set = 0; set < kept->nodes->len; set++) {
-        json_t *members = json_array();
-        for (uint32_t i = sets->first[set]; i < sets->first[set + 1]; i++)
-            json_array_append_new(members, name(notes, sets->nodes[i], data));
-        json_object_set_new(objects[set / turns], keys[set % turns], members);
-    }
+    for (size_t set = 0; set < json_array_size(lists); set++)
+        json_object_set(objects[set / turns], keys[set % turns], json_array_get(lists, set));
 }

@@ -6,8 +6,9 @@
 #include "analysis/dataflow/memory.h"
 #include "base/json.h"
 
-/* The sets of one kind are left out where they would have more members than this, in all. */
-enum { KM_MOST_MEMBERS = 1000000 };
+/* A function's sets of one kind are left out where they would have more members, or where their
+ * names would take more than its share of the bytes. */
+enum { KM_MOST_MEMBERS = 1000000, KM_MOST_NAME_BYTES = 64 << 20 };
 
 typedef struct {
     const km_flat_module *flat;
@@ -33,6 +34,8 @@ km_annotator km_note_definitions, km_note_dependence, km_note_available, km_note
 
 /* What the objects of the module hold, and which have escaped. */
 json_t *km_note_objects(const km_noted_module *module);
+
+int64_t km_room_for_names(const km_notes *notes);
 
 json_t *km_name_of(const km_noted_module *module, const void *source);
 

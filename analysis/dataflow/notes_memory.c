@@ -187,9 +187,6 @@ bool km_note_dead_code(const km_notes *notes, GError **error) {
     return note_propagation(notes, note_death, error);
 }
 
-/* The bytes of the names in a module's sets of objects. Its functions share them by their sizes. */
-enum { MOST_NAME_BYTES = 64 << 20 };
-
 /* Lists sets of objects while it has room. */
 typedef struct {
     const km_noted_module *module;
@@ -219,9 +216,8 @@ static json_t *list_targets(target_lister *lister, const km_target_set *set) {
 
 bool km_note_points_to(const km_notes *notes, G_GNUC_UNUSED GError **error) {
     const km_flat_function *function = notes->function;
-    int64_t room = (int64_t)MOST_NAME_BYTES * function->instruction_count /
-                   (int64_t)notes->module->flat->instruction_count;
-    target_lister lister = {notes->module, function->source, notes->whole, "points_to", room};
+    target_lister lister = {notes->module, function->source, notes->whole, "points_to",
+                            km_room_for_names(notes)};
     json_t *arguments = json_object();
     for (uint32_t i = 0; i < function->value_count; i++) {
         const km_flat_value *value = &function->values[i];
@@ -240,7 +236,7 @@ bool km_note_points_to(const km_notes *notes, G_GNUC_UNUSED GError **error) {
 json_t *km_note_objects(const km_noted_module *module) {
     const km_points_to *pointers = module->memory->pointers;
     json_t *whole = json_pack("{s{}s[]}", "holds", "escaped");
-    target_lister lister = {module, NULL, whole, "holds", MOST_NAME_BYTES};
+    target_lister lister = {module, NULL, whole, "holds", KM_MOST_NAME_BYTES};
     for (uint32_t i = KM_OUTSIDE + 1; i < km_pointee_count(pointers); i++) {
         const km_pointee *object = km_pointee_at(pointers, i);
         g_autoptr(json_t) name = name_object(module, NULL, i),
