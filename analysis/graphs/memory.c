@@ -1,14 +1,12 @@
 #include "analysis/graphs/memory.h"
 
 #include "analysis/dataflow/effects.h"
+#include "analysis/dataflow/flat.h"
 
 typedef struct {
     int32_t node, block; /* the block is counted within the function */
     bool writes;
 } touch;
-
-/* What may stand for the last write, beside a node. */
-enum { UNREACHED = -1, NOT_ONE = -2 };
 
 typedef struct {
     km_ir_graph *work;
@@ -84,46 +82,87 @@ static void note_instruction(survey *found, LLVMValueRef instruction) {
         g_ptr_array_add(found->terminators, instruction);
 }
 
-/* The last write on entering each block. A block is met at most twice, as its answer can only go
- * from none to one write, and from there to NOT_ONE. */
-static int32_t *find_last_writes(const survey *found, const GArray *touches) {
-    size_t count = found->terminators->len;
-    int32_t *entering = g_new(int32_t, count);
-    g_autofree int32_t *own = g_new(int32_t, count), *pending = g_new(int32_t, 2 * count);
-    for (size_t block = 0; block < count; block++)
-        entering[block] = own[block] = UNREACHED;
-    for (size_t i = 0; i < touches->len; i++) {
-        const touch *one = &g_array_index(touches, touch, i);
-        if (one->writes)
-            own[one->block] = one->node;
-    }
-    entering[0] = NOT_ONE;
-    pending[0] = 0;
-    for (size_t waiting = 1; waiting;) {
-        int32_t block = pending[--waiting];
-        int32_t leaving = own[block] == UNREACHED ? entering[block] : own[block];
-        LLVMValueRef last = found->terminators->pdata[block];
-        for (unsigned i = 0; i < LLVMGetNumSuccessors(last); i++) {
-            int32_t next = block_of(found, LLVMBasicBlockAsValue(LLVMGetSuccessor(last, i)));
-            if (entering[next] == leaving || entering[next] == NOT_ONE)
-                continue;
-            entering[next] = entering[next] == UNREACHED ? leaving : NOT_ONE;
-            pending[waiting++] = next;
-        }
-    }
-    return entering;
+/* A touch that no write of its place precedes in its block. */
+typedef struct {
+    touch at;
+    uint32_t first_bit, end_bit; /* of the place */
+} opening;
+
+/* A bit stands for the last write of a place in a block. */
+typedef struct {
+    km_graph *graph;
+    GArray *writers; /* int32_t: by bit, its node */
+    GArray *openings, *gen, *kill;
+} writes;
+
+static void add_edge(const writes *all, int32_t write, int32_t node) {
+    km_graph_add_edge(all->graph, (km_edge){write, node, KM_FLOW_MEMORY, 0});
 }
 
-static void add_edges(const survey *found, const GArray *touches) {
-    g_autofree int32_t *last_writes = find_last_writes(found, touches);
+/* Adds the edges within blocks, and notes what the others depend on. */
+static void add_place(const writes *all, const GArray *touches) {
+    const touch *each = (const touch *)touches->data;
+    uint32_t first_bit = all->writers->len, first_opening = all->openings->len,
+             first_kill = all->kill->len;
+    int32_t last = KM_MISSING;
     for (size_t i = 0; i < touches->len; i++) {
-        const touch *one = &g_array_index(touches, touch, i);
-        int32_t *last = &last_writes[one->block];
-        if (*last >= 0)
-            km_graph_add_edge(found->work->graph, (km_edge){*last, one->node, KM_FLOW_MEMORY, 0});
-        if (one->writes)
-            *last = one->node;
+        if (last == KM_MISSING)
+            g_array_append_vals(all->openings, &(opening){each[i], first_bit, 0}, 1);
+        else
+            add_edge(all, last, each[i].node);
+        last = each[i].writes ? each[i].node : last;
+        if (last == KM_MISSING || (i + 1 < touches->len && each[i + 1].block == each[i].block))
+            continue;
+        km_add_range(all->gen, (uint32_t)each[i].block, all->writers->len, all->writers->len + 1);
+        g_array_append_vals(all->kill, &(km_bit_range){(uint32_t)each[i].block, first_bit, 0}, 1);
+        g_array_append_val(all->writers, last);
+        last = KM_MISSING;
     }
+    for (size_t i = first_opening; i < all->openings->len; i++)
+        g_array_index(all->openings, opening, i).end_bit = all->writers->len;
+    for (size_t i = first_kill; i < all->kill->len; i++)
+        g_array_index(all->kill, km_bit_range, i).end = all->writers->len;
+}
+
+static void read_last_writes(const km_bit_sets *arriving, size_t offset, void *data) {
+    const writes *all = data;
+    for (size_t i = 0; i < all->openings->len; i++) {
+        opening each = g_array_index(all->openings, opening, i);
+        size_t end = MIN(MAX(each.end_bit, offset) - offset, arriving->bit_count);
+        size_t bit = km_bits_next(arriving, (size_t)each.at.block,
+                                  MAX(each.first_bit, offset) - offset, end);
+        if (bit < end)
+            add_edge(all, g_array_index(all->writers, int32_t, offset + bit), each.at.node);
+    }
+}
+
+static GArray *list_branches(const survey *found) {
+    g_autoptr(GArray) arcs = g_array_new(false, false, sizeof(km_arc));
+    for (uint32_t block = 0; block < found->terminators->len; block++) {
+        LLVMValueRef last = found->terminators->pdata[block];
+        for (unsigned i = 0; i < LLVMGetNumSuccessors(last); i++)
+            km_add_arc(arcs, block,
+                       (uint32_t)block_of(found, LLVMBasicBlockAsValue(LLVMGetSuccessor(last, i))));
+    }
+    return km_arcs_from_entry(km_digraph_of(found->terminators->len, arcs));
+}
+
+static void add_edges(const survey *found) {
+    g_autoptr(GArray) arcs = list_branches(found),
+                      writers = g_array_new(false, false, sizeof(int32_t)),
+                      openings = g_array_new(false, false, sizeof(opening)),
+                      gen = g_array_new(false, false, sizeof(km_bit_range)),
+                      kill = g_array_new(false, false, sizeof(km_bit_range));
+    writes all = {found->work->graph, writers, openings, gen, kill};
+    for (size_t i = 0; i < found->touches->len; i++)
+        add_place(&all, found->touches->pdata[i]);
+    km_dataflow problem = {km_digraph_of(found->terminators->len, arcs),
+                           writers->len,
+                           KM_FORWARD,
+                           KM_MEET_INTERSECTION,
+                           gen,
+                           kill};
+    km_dataflow_solve_in_slices(&problem, read_last_writes, &all);
 }
 
 void km_add_memory_edges(km_ir_graph *work, const GPtrArray *instructions) {
@@ -134,6 +173,5 @@ void km_add_memory_edges(km_ir_graph *work, const GPtrArray *instructions) {
     found.first_block = block_of(&found, instructions->pdata[0]);
     for (size_t i = 0; i < instructions->len; i++)
         note_instruction(&found, instructions->pdata[i]);
-    for (size_t i = 0; i < touches->len; i++)
-        add_edges(&found, touches->pdata[i]);
+    add_edges(&found);
 }

@@ -1,5 +1,6 @@
 /* The last steps of decoding, which look at the whole code. */
 #include "analysis/trace/code.h"
+#include "base/dataflow.h"
 
 static bool jumps(const km_instruction *instruction) {
     return instruction->operation >= KM_OP_JUMP;
@@ -59,77 +60,67 @@ void km_trace_count_blocks(const km_traced_kernel *kernel, const bool *entered, 
     }
 }
 
-/* Sets of registers, as bits. */
 typedef struct {
-    size_t words;
-    uint64_t *current, *written;
-    uint64_t **at_target; /* for each instruction that is jumped to: what is live before it */
+    const km_traced_kernel *kernel;
+    GArray
+        *found; /* km_arc, from an instruction that gathers to a register that is live after it */
 } liveness;
 
-static void include(uint64_t *set, km_register member) {
-    set[member / 64] |= (uint64_t)1 << member % 64;
+static void read_live(const km_bit_sets *arriving, size_t offset, void *data) {
+    const liveness *live = data;
+    size_t end = arriving->bit_count;
+    for (uint32_t i = 0; i < live->kernel->code->len; i++)
+        if (gathers(&g_array_index(live->kernel->code, km_instruction, i)))
+            for (size_t bit = 0; (bit = km_bits_next(arriving, i, bit, end)) < end; bit++)
+                km_add_arc(live->found, i, (uint32_t)(offset + bit));
 }
 
-static bool merge(uint64_t *into, const uint64_t *from, size_t words) {
-    uint64_t added = 0;
-    for (size_t i = 0; i < words; i++) {
-        added |= from[i] & ~into[i];
-        into[i] |= from[i];
+/* Registers that no instruction writes are the same for all work-items, and are left out. */
+static km_neighbours *solve_liveness(const km_traced_kernel *kernel) {
+    const km_instruction *code = (km_instruction *)kernel->code->data;
+    uint32_t count = kernel->code->len;
+    g_autofree bool *written = g_new0(bool, kernel->registers->len);
+    for (uint32_t i = 0; i < count; i++)
+        written[code[i].d] = code[i].d >= KM_FIXED_REGISTERS;
+    g_autoptr(GArray) arcs = g_array_new(false, false, sizeof(km_arc)),
+                      found = g_array_new(false, false, sizeof(km_arc)),
+                      uses = g_array_new(false, false, sizeof(km_bit_range)),
+                      writes = g_array_new(false, false, sizeof(km_bit_range));
+    for (uint32_t i = 0; i < count; i++) {
+        if (falls_through(&code[i]) && i + 1 < count)
+            km_add_arc(arcs, i, i + 1);
+        if (jumps(&code[i]))
+            km_add_arc(arcs, i, code[i].target);
+        km_register read[] = {code[i].a, code[i].b, code[i].c};
+        for (size_t n = 0; n < G_N_ELEMENTS(read); n++)
+            if (written[read[n]])
+                km_add_range(uses, i, read[n], read[n] + 1);
+        km_add_range(writes, i, code[i].d, code[i].d + 1);
     }
-    return added != 0;
-}
-
-static void list_live(km_traced_kernel *kernel, km_instruction *instruction, const liveness *sets) {
-    instruction->live = kernel->live->len;
-    for (size_t word = 0; word < sets->words; word++)
-        for (uint64_t bits = sets->current[word] & sets->written[word]; bits; bits &= bits - 1) {
-            km_register member = (km_register)(64 * word) + (km_register)__builtin_ctzll(bits);
-            g_array_append_val(kernel->live, member);
-        }
-    kernel->most_live = MAX(kernel->most_live, kernel->live->len - instruction->live);
-    g_array_set_size(kernel->live, kernel->live->len + 1);
-}
-
-/* One pass from the end. If it adds nothing, the lists that it made are complete. */
-static bool sweep(km_traced_kernel *kernel, const liveness *sets) {
-    bool grew = false;
-    g_array_set_size(kernel->live, 0);
-    for (uint32_t i = kernel->code->len; i-- > 0;) {
-        km_instruction *instruction = &g_array_index(kernel->code, km_instruction, i);
-        if (!falls_through(instruction))
-            memset(sets->current, 0, sets->words * sizeof *sets->current);
-        if (jumps(instruction))
-            merge(sets->current, sets->at_target[instruction->target], sets->words);
-        if (gathers(instruction))
-            list_live(kernel, instruction, sets);
-        sets->current[instruction->d / 64] &= ~((uint64_t)1 << instruction->d % 64);
-        include(sets->current, instruction->a);
-        include(sets->current, instruction->b);
-        include(sets->current, instruction->c);
-        if (sets->at_target[i])
-            grew |= merge(sets->at_target[i], sets->current, sets->words);
-    }
-    return grew;
+    km_dataflow problem = {km_digraph_of(count, arcs),
+                           kernel->registers->len,
+                           KM_BACKWARD,
+                           KM_MEET_UNION,
+                           uses,
+                           writes};
+    km_dataflow_solve_in_slices(&problem, read_live, &(liveness){kernel, found});
+    return km_neighbours_new(km_digraph_of(count, found), KM_FORWARD);
 }
 
 void km_trace_find_live(km_traced_kernel *kernel) {
-    const km_instruction *code = (km_instruction *)kernel->code->data;
-    uint32_t count = kernel->code->len;
-    for (uint32_t i = 0; i < count; i++)
+    km_instruction *code = (km_instruction *)kernel->code->data;
+    for (uint32_t i = 0; i < kernel->code->len; i++)
         kernel->gathers |= gathers(&code[i]);
     if (!kernel->gathers)
         return;
-    size_t words = kernel->registers->len / 64 + 1;
-    g_autofree uint64_t *current = g_new0(uint64_t, words), *written = g_new0(uint64_t, words);
-    g_autoptr(GPtrArray) at_target = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_set_size(at_target, (int)count);
-    for (uint32_t i = 0; i < count; i++) {
-        if (code[i].d >= KM_FIXED_REGISTERS)
-            include(written, code[i].d);
-        if (jumps(&code[i]) && !at_target->pdata[code[i].target])
-            at_target->pdata[code[i].target] = g_new0(uint64_t, words);
+    g_autofree km_neighbours *live = solve_liveness(kernel);
+    for (uint32_t i = 0; i < kernel->code->len; i++) {
+        if (!gathers(&code[i]))
+            continue;
+        uint32_t count = live->first[i + 1] - live->first[i];
+        code[i].live = kernel->live->len;
+        kernel->most_live = MAX(kernel->most_live, count);
+        g_array_append_vals(kernel->live, live->nodes + live->first[i], count);
+        g_array_set_size(kernel->live, kernel->live->len + 1);
     }
-    liveness sets = {words, current, written, (uint64_t **)at_target->pdata};
-    while (sweep(kernel, &sets))
-        continue;
 }
