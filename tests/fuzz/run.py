@@ -62,7 +62,7 @@ def fuzz(build: Path, target: str, seconds: int) -> bool:
                 "TMPDIR": scratch,
                 "G_SLICE": "always-malloc",
             },
-            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds + 60)),
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_CPU, (seconds, seconds + 120)),
             capture_output=True,
             text=True,
             errors="replace",
