@@ -5,6 +5,7 @@
 #include "formats/c/json.h"
 
 enum { DEADLINE_S = 300 };
+static const uint64_t memory_bytes = 4ULL << 30;
 
 typedef struct question question;
 struct question {
@@ -65,7 +66,7 @@ static bool collect(G_GNUC_UNUSED size_t job, const km_job_end *end, void *data,
 static bool ask(question *asked, GError **error) {
     return km_pool_run(
         &(km_pool){
-            .jobs = 1, .deadline_s = DEADLINE_S, .data = asked, .work = work, .collect = collect},
+            .jobs = 1, .deadline_s = DEADLINE_S, .memory_bytes = memory_bytes, .data = asked, .work = work, .collect = collect},
         error);
 }
 

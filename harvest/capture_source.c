@@ -86,7 +86,7 @@ static void undefine_macros(GString *text, size_t start) {
 static bool add_unit(program_source *source, const char *unit, GError **error) {
     g_autofree char *text = read_part(unit, "text", error);
     g_autofree char *options = text ? read_part(unit, "options", error) : NULL;
-    g_auto(GStrv) words = options ? km_option_words(options, error) : NULL;
+    g_auto(GStrv) words = options ? km_words_split(options, error) : NULL;
     g_autofree char *folder = words ? read_part(unit, "folder", error) : NULL;
     if (!folder)
         return false;

@@ -21,7 +21,7 @@ static void supply_version(GPtrArray *supplies, const char *option) {
 
 static bool read_options(const km_source *source, km_tree *tree, GPtrArray *supplies, GString *kept,
                          GError **error) {
-    g_auto(GStrv) words = km_option_words(source->options ? source->options : "", error);
+    g_auto(GStrv) words = km_words_split(source->options, error);
     if (!words)
         return false;
     for (char **word = words; *word; word++) {

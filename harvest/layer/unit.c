@@ -18,7 +18,7 @@ static void add_file(unit *found, const char *area, const char *name, const char
 static GPtrArray *search_path(const char *options, const char *folder) {
     GPtrArray *search = g_ptr_array_new_with_free_func(g_free);
     g_ptr_array_add(search, g_strdup(folder));
-    g_auto(GStrv) words = km_option_words(options, NULL);
+    g_auto(GStrv) words = km_words_split(options, NULL);
     for (char **word = words; word && *word; word++) {
         const char *path = km_option_take(&word, "-I");
         if (path)

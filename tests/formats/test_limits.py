@@ -9,6 +9,10 @@ from harvested import read_found
 
 KERNEL = "kernel void k(global int *a) { a[0] = %s; }\n"
 MEBIBYTE = 1 << 20
+SHEET = """benchmark,dataset,comp,rational,mem,localmem,coalesced,atomic,transfer,wgsize,\
+runtime_cpu,runtime_gpu,src
+s-p-k,d,1,1,1,1,1,1,8,8,1,2,k
+"""
 
 
 def cap():
@@ -88,6 +92,7 @@ def test_awkward_sources_take_no_quadratic_time(kernelmill, tmp_path):
         ("amd.csv", 1024, "import devmap {} -o out.h5"),
         ("a.cl", 32, "analyze {}"),
         ("a.cl", 8, "predict {}"),
+        ("a.c", 8, "optimize {}"),
         ("a.model", 2048, "predict k.cl --model {}"),
         ("vectors.txt", 256, "analyze k.cl -r ir2vec --vocabulary {}"),
     ],
@@ -98,6 +103,26 @@ def test_a_file_past_its_limit_is_refused_unread(kernelmill, tmp_path, name, meb
     os.truncate(tmp_path / name, mebibytes * MEBIBYTE + 1)
     done = kernelmill(*command.format(name).split(), status=1, cwd=tmp_path, preexec_fn=cap)
     assert f"{name} is larger than the limit of {mebibytes} MiB" in done.stderr
+
+
+@pytest.mark.parametrize(
+    "limit, make, command, message",
+    [
+        (50, lambda n: "title\n" * n + SHEET, "import devmap {} -o out.h5", "no header row"),
+        (
+            4096,
+            lambda n: f"voidTy:{[0] * n}",
+            "analyze k.cl -r ir2vec --vocabulary {}",
+            "over 4096",
+        ),
+    ],
+)
+def test_tables_at_and_past_their_limits(kernelmill, tmp_path, limit, make, command, message):
+    (tmp_path / "k.cl").write_text(KERNEL % 1)
+    for past in (0, 1):
+        (tmp_path / "amd.csv").write_text(make(limit + past))
+        done = kernelmill(*command.format("amd.csv").split(), status=past, cwd=tmp_path)
+        assert (message in done.stderr) == past
 
 
 def test_pipes_are_read_up_to_the_limit_and_never_waited_on(kernelmill, tmp_path):

@@ -17,6 +17,7 @@ from tables import read_table  # noqa: E402
 TINY = "epochs=1:width=2:depth=1:hidden=2"
 MODELS = ["static", "blind", "grewe", "boosted", "mill", "forest"]
 MODELS += [f"{name}:{TINY}" for name in ("deeptune", "deepllvm", "siamese", "programl")]
+MODELS += ["ir2vec"]
 MODEL_HEADER_BYTES = 40
 
 
@@ -27,7 +28,7 @@ def run(*command: object) -> None:
 def sow_cached(program: Path, scratch: Path, corpus: Path) -> None:
     dataset = scratch / "kernel.h5"
     run(program, "harvest", HERE / "seeds" / "cached", "-o", dataset)
-    run(program, "analyze", dataset, "-r", "cdfg,inst2vec,work")
+    run(program, "analyze", dataset, "-r", "cdfg,inst2vec,work,dataflow")
     for row in read_table(dataset, "representations"):
         (corpus / row["name"]).write_bytes(row["data"].tobytes())
 

@@ -1,10 +1,15 @@
-/* What the program wrote itself, and may get back damaged: cached representations, saved models
- * and capture's spool. */
+/* What the program wrote itself, and may get back damaged: cached representations, saved models,
+ * capture's spool and whole programs. */
 #include "tests/fuzz/targets.h"
 
+#include "base/system.h"
+#include "base/words.h"
 #include "eval/advice/advisor.h"
 #include "eval/mill/estimate.h"
+#include "formats/behaviour.h"
+#include "formats/node_labels.h"
 #include "formats/node_link.h"
+#include "formats/program.h"
 #include "formats/sequence.h"
 #include "harvest/capture_rows.h"
 
@@ -12,6 +17,11 @@ static void fuzz_cached(km_fuzz_input input) {
     json_decref(km_graph_describe(input.bytes, NULL));
     json_decref(km_sequence_describe(input.bytes, NULL));
     json_decref(km_work_describe(input.bytes, NULL));
+    g_autoptr(km_node_labels) labels = km_node_labels_unpack(input.bytes, NULL);
+    for (guint i = 0; labels && labels->node_count < 4096 && i < labels->examples->len; i++) {
+        g_autofree bool *positive = g_new(bool, labels->node_count);
+        km_node_labels_expand(labels, i, positive);
+    }
     km_representation row = {.name = "work", .labels = "", .reason = "", .data = input.bytes};
     km_estimate_work(&(km_model_input){.sizes = {4096, NAN, 4096, NAN}, .code = {&row}});
 }
@@ -56,9 +66,28 @@ static void fuzz_spool(km_fuzz_input input) {
         g_free(km_launch_to_text(launch->launch));
 }
 
+/* The text is a build's options and a run's behaviour, and what follows it the program's files. */
+static void fuzz_program(km_fuzz_input input) {
+    size_t start = input.bytes.size ? strnlen(input.bytes.data, input.bytes.size - 1) + 1 : 0;
+    km_kernel kernel = {.source = ""};
+    if (start)
+        kernel.files = (km_bytes){(const char *)input.bytes.data + start, input.bytes.size - start};
+    km_build build = {.recipe = input.text, .options = input.text, .source = ""};
+    g_autofree char *folder = g_build_filename(km_fuzz_folder(), "program", NULL);
+    g_strfreev(km_program_unpack_headers(&kernel, input.text, folder));
+    km_remove_tree(folder);
+    g_strfreev(km_program_sources(&kernel, &build));
+    g_auto(GStrv) words = km_program_arguments(&build, false, NULL);
+    g_autofree char *line = words ? km_words_join((const char *const *)words) : NULL;
+    g_auto(GStrv) again = km_words_split(line, NULL);
+    g_assert_true(!words || g_strv_equal((const char *const *)words, (const char *const *)again));
+    g_free(km_behaviour_difference(input.bytes, (km_bytes){"{}", 2}));
+}
+
 const km_fuzz_target km_fuzz_stored_targets[] = {
     {"cached", fuzz_cached},
     {"model", fuzz_model},
     {"spool", fuzz_spool},
+{"program", fuzz_program},
     {0},
 };

@@ -9,6 +9,7 @@
 #include "formats/contents.h"
 #include "formats/embedding.h"
 #include "formats/import.h"
+#include "formats/passes.h"
 #include "formats/shapes.h"
 #include "formats/sheet.h"
 #include "formats/variant.h"
@@ -152,6 +153,14 @@ static void fuzz_options(km_fuzz_input input) {
         km_limits_free(limits);
 }
 
+static void fuzz_passes(km_fuzz_input input) {
+    g_auto(GStrv) steps = km_passes_split(input.text, NULL);
+    for (char **text = steps; text && *text; text++) {
+        g_autoptr(km_step) step = km_step_parse(*text, NULL);
+        g_assert_true(step && (step->slice >= 0 || step->pipeline));
+    }
+}
+
 const km_fuzz_target km_fuzz_text_targets[] = {
     {"sheet", fuzz_sheet},
     {"import", fuzz_import},
@@ -160,5 +169,6 @@ const km_fuzz_target km_fuzz_text_targets[] = {
     {"launch", fuzz_launch},
     {"vocabulary", fuzz_vocabulary},
     {"options", fuzz_options},
+    {"passes", fuzz_passes},
     {0},
 };
