@@ -64,10 +64,13 @@ static bool collect(G_GNUC_UNUSED size_t job, const km_job_end *end, void *data,
 }
 
 static bool ask(question *asked, GError **error) {
-    return km_pool_run(
-        &(km_pool){
-            .jobs = 1, .deadline_s = DEADLINE_S, .memory_bytes = memory_bytes, .data = asked, .work = work, .collect = collect},
-        error);
+    return km_pool_run(&(km_pool){.jobs = 1,
+                                  .deadline_s = DEADLINE_S,
+                                  .memory_bytes = memory_bytes,
+                                  .data = asked,
+                                  .work = work,
+                                  .collect = collect},
+                       error);
 }
 
 static json_t *rewrite(const question *asked, const km_c_source *source, GString *text,

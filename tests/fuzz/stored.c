@@ -88,6 +88,6 @@ const km_fuzz_target km_fuzz_stored_targets[] = {
     {"cached", fuzz_cached},
     {"model", fuzz_model},
     {"spool", fuzz_spool},
-{"program", fuzz_program},
+    {"program", fuzz_program},
     {0},
 };

@@ -162,13 +162,7 @@ static void fuzz_passes(km_fuzz_input input) {
 }
 
 const km_fuzz_target km_fuzz_text_targets[] = {
-    {"sheet", fuzz_sheet},
-    {"import", fuzz_import},
-    {"predictions", fuzz_predictions},
-    {"board", fuzz_board},
-    {"launch", fuzz_launch},
-    {"vocabulary", fuzz_vocabulary},
-    {"options", fuzz_options},
-    {"passes", fuzz_passes},
-    {0},
+    {"sheet", fuzz_sheet},     {"import", fuzz_import}, {"predictions", fuzz_predictions},
+    {"board", fuzz_board},     {"launch", fuzz_launch}, {"vocabulary", fuzz_vocabulary},
+    {"options", fuzz_options}, {"passes", fuzz_passes}, {0},
 };
