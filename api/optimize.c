@@ -34,6 +34,7 @@ typedef struct {
     km_distribution *distribution;
     variant leader;
     double speedup;
+    double stretch; /* of the last runs, by a busy machine */
     GArray
         *finalists; /* of variant: every leader, and every guess that beat the unchanged program */
     GHashTable *codes; /* of the executables that have been met */
@@ -48,7 +49,7 @@ static int compare_variants(const void *first, const void *second) {
     return (x > y) - (x < y);
 }
 
-static bool race(const search *state, variant *variants, size_t count, km_heat heat,
+static bool race(search *state, variant *variants, size_t count, km_heat heat,
                  GError **error) {
     g_autofree km_contender *runs = heat.contenders = g_new(km_contender, count);
     heat.count = count;
@@ -57,6 +58,7 @@ static bool race(const search *state, variant *variants, size_t count, km_heat h
     bool ran = km_bench_race(state->tuning->bench, &heat, error);
     for (size_t i = 0; i < count; i++)
         variants[i].run = runs[i];
+    state->stretch = heat.stretch;
     return ran;
 }
 
@@ -125,7 +127,7 @@ static bool judge(search *state, variant *drawn, size_t count, GError **error) {
     km_contender before = state->leader.run;
     size_t challengers = 0;
     while (challengers < MIN(count, MOST_CHALLENGERS) &&
-           ratio_of(&drawn[challengers].run, &before) < LEAST_GAIN &&
+           ratio_of(&drawn[challengers].run, &before) < LEAST_GAIN * state->stretch &&
            !km_id_same(drawn[challengers].run.code, before.code))
         challengers++;
     if (challengers && !duel(state, drawn, challengers, error))
@@ -153,7 +155,7 @@ static bool run_epoch(search *state, size_t count, GError **error) {
         return true;
     km_heat heat = km_tuning_heat(state->tuning, NULL, 0);
     heat.visits = visits_within(SCREENING_S, state, 1, LEAST_DUEL);
-    heat.limit_s = state->leader.run.time.value * LIMIT_RATIO + LIMIT_SLACK_S;
+    heat.limit_s = state->leader.run.time.value * LIMIT_RATIO * state->stretch + LIMIT_SLACK_S;
     variant *variants = &g_array_index(drawn, variant, 0);
     if (!race(state, variants, drawn->len, heat, error))
         return false;
@@ -171,6 +173,7 @@ static bool run_search(search *state, GError **error) {
     heat.afresh = true;
     if (!km_bench_race(tuning->bench, &heat, error))
         return false;
+    state->stretch = heat.stretch;
     g_hash_table_add(state->codes, g_memdup2(&state->leader.run.code, sizeof(km_id)));
     /* The two guesses come alone, since most draws are better made around one of them. */
     size_t count = 2, seconds = (size_t)ceil(tuning->request->budget_s);

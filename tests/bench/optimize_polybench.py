@@ -8,6 +8,7 @@ Sizes: all of a program's MEDIUM dimensions grow by one factor, in steps of 1.2,
 with -O3 -march=native takes 0.1 s of processor time. They are rounded to tens, and multiples of
 32, whose rows would collide in the caches, are avoided. The timed build prints nothing. The winner
 is checked at two other sizes, whose builds dump their arrays as hexadecimal floating point.
+The column `best` takes the best of Polly's four builds for each program.
 """
 
 import argparse
@@ -26,9 +27,13 @@ ROOT = Path(__file__).resolve().parents[2]
 LEAST_SECONDS, STEP = 0.1, 1.2
 CHECK_SCALES = (0.31, 0.07)
 MOST_CHECK_SIZE = 700
+# At its default place in the pipeline, Polly misses many kernels once they are inlined into main.
+EARLY, THREADS = " -mllvm -polly-position=early", " -mllvm -polly-parallel -lgomp"
 POLLY = {
     "Polly": "-mllvm -polly",
-    "Polly, threads": "-mllvm -polly -mllvm -polly-parallel -lgomp",
+    "early": "-mllvm -polly" + EARLY,
+    "threads": "-mllvm -polly" + THREADS,
+    "both": "-mllvm -polly" + EARLY + THREADS,
 }
 
 Sizes = dict[str, int]
@@ -102,11 +107,12 @@ def cuts(result: dict[str, Any]) -> list[float]:
     control = result["control"]["cut"]
     own = [result["result"], result["one_thread"]] if result["improved"] else [None, None]
     timings = [*own, *result["compared"]]
-    return [t["cut"] - control if t and t["cut"] is not None else 0 for t in timings] + [control]
+    net = [t["cut"] - control if t and t["cut"] is not None else 0 for t in timings]
+    return [*net, max(net[len(own) :]), control]
 
 
 def print_row(name: str, middle: str, values: list[float], form: str, tail: str = "") -> None:
-    cells = "".join(f"{format(value, form):>16}" for value in values)
+    cells = "".join(f"{format(value, form):>10}" for value in values)
     print(f"{name:<16}{middle:>24}{cells}  {tail}".rstrip(), flush=True)
 
 
@@ -151,7 +157,7 @@ def main() -> None:
     if not sources:
         sys.exit("no such program")
     arguments.results.mkdir(parents=True, exist_ok=True)
-    names = "".join(f"{name:>16}" for name in ["optimize", "one thread", *POLLY, "control"])
+    names = "".join(f"{name:>10}" for name in ["optimize", "1 thread", *POLLY, "best", "control"])
     print(f"{'program':<16}{'ms':>8}{'variants':>10}{'s':>6}{names}", flush=True)
     results = []
     for source in sources:
