@@ -49,8 +49,7 @@ static int compare_variants(const void *first, const void *second) {
     return (x > y) - (x < y);
 }
 
-static bool race(search *state, variant *variants, size_t count, km_heat heat,
-                 GError **error) {
+static bool race(search *state, variant *variants, size_t count, km_heat heat, GError **error) {
     g_autofree km_contender *runs = heat.contenders = g_new(km_contender, count);
     heat.count = count;
     for (size_t i = 0; i < count; i++)
