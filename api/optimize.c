@@ -3,7 +3,6 @@
 #include "api/optimize.h"
 
 #include "base/system.h"
-#include "formats/variant.h"
 #include "synth/distribution.h"
 #include "synth/editing.h"
 
@@ -239,7 +238,7 @@ GBytes *km_optimize(const km_tuning_request *request, json_t **summary, GError *
     if (!*summary)
         return NULL;
     describe_search(&state, winner, *summary);
-    const char *source =
-        km_build_source(winner ? winner : tuning->program->build, tuning->program->kernel);
-    return g_bytes_new(source, strlen(source));
+    char *source =
+        km_program_text(tuning->program->kernel, winner ? winner : tuning->program->build);
+    return g_bytes_new_take(source, strlen(source));
 }

@@ -33,11 +33,28 @@ static const km_build *add_build(km_program *program, km_build build) {
     return km_batch_add(program->rows, &km_builds, &build);
 }
 
+static bool is_converted(const km_kernel *kernel) {
+    const char *name = km_program_main_file(kernel);
+    return name && strlen(name) + 1 < kernel->files.size && name[strlen(name) + 1];
+}
+
+char *km_program_text(const km_kernel *kernel, const km_build *build) {
+    const char *source = km_build_source(build, kernel);
+    char *bytes = is_converted(kernel)
+                      ? g_convert(source, -1, KM_ANY_BYTES, "UTF-8", NULL, NULL, NULL)
+                      : NULL;
+    return bytes ? bytes : g_strdup(source);
+}
+
 const km_build *km_program_variant(km_program *program, const char *recipe, const char *source,
                                    km_bytes object) {
+    g_autofree char *converted =
+        source && is_converted(program->kernel)
+            ? g_convert(source, -1, "UTF-8", KM_ANY_BYTES, NULL, NULL, NULL)
+            : NULL;
     return add_build(program, (km_build){.recipe = recipe,
                                          .options = program->build->options,
-                                         .source = source,
+                                         .source = converted ? converted : source,
                                          .binary = object});
 }
 
@@ -90,11 +107,12 @@ bool km_program_unpack(const km_kernel *kernel, const km_build *build, const cha
     const char *first = km_program_main_file(kernel);
     if (!first)
         return km_fail(error, "the kernel is no whole program");
+    g_autofree char *own = km_program_text(kernel, build);
     for (const char *name = first, *end = first + kernel->files.size; name < end;) {
         const char *stored = name + strlen(name) + 1;
         if (stored == end)
             return km_fail(error, "the program's file %s has no text", name);
-        const char *text = name == first ? km_build_source(build, kernel) : stored;
+        const char *text = name == first ? own : stored;
         if (!km_write_inner_file(folder, name, (km_bytes){text, strlen(text)}, error))
             return false;
         name = stored + strlen(stored) + 1;

@@ -38,7 +38,8 @@ km_program *km_program_new(const km_kernel *kernel, const km_build *build);
 void km_program_free(km_program *program);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_program, km_program_free)
 
-/* Adds a variant to the program's rows. `source` may be NULL, and `object` empty. */
+/* Adds a variant to the program's rows. `source` is as km_program_text gives it, or NULL; and
+ * `object` empty. */
 const km_build *km_program_variant(km_program *program, const char *recipe, const char *source,
                                    km_bytes object);
 
@@ -47,12 +48,16 @@ const km_build *km_program_variant(km_program *program, const char *recipe, cons
 const km_build *km_program_with_options(km_program *program, const km_build *build,
                                         const char *options);
 
-/* `files` is a row of names and texts, each ended by a NUL. The first is the main file's, with no
- * text. */
+/* `files` is a row of names and texts, each ended by a NUL. The first is the main file's. In
+ * place of a text it has "", or KM_ANY_BYTES if `source` was converted from that to be UTF-8. */
+#define KM_ANY_BYTES "ISO-8859-1"
 void km_program_files_add(GByteArray *files, const char *name, const char *text);
 
 /* The main file's path in the program's tree; NULL for a kernel that is no runnable program. */
 const char *km_program_main_file(const km_kernel *kernel);
+
+/* The main file of one of its builds, byte for byte as a compiler gets it. */
+char *km_program_text(const km_kernel *kernel, const km_build *build);
 
 /* Writes a file below a folder, and makes the folders between. A name that leads out is refused. */
 bool km_write_inner_file(const char *folder, const char *name, km_bytes contents, GError **error);

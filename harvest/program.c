@@ -9,6 +9,7 @@
 #include <string.h>
 
 enum { DEADLINE_S = 60, MOST_MEBIBYTES = 64, MOST_REASON = 400 };
+#define CLANG_BYTES (UINT64_C(4) << 30)
 
 typedef struct {
     const km_program_request *request;
@@ -94,7 +95,7 @@ static GBytes *make_rules(GBytes *request G_GNUC_UNUSED, void *data, GError **er
 }
 
 static bool list_files(survey *found, GError **error) {
-    g_autoptr(km_aide) aide = km_aide_new("reading its headers", make_rules, found, 0);
+    g_autoptr(km_aide) aide = km_aide_new("reading its headers", make_rules, found, CLANG_BYTES);
     g_autoptr(GBytes) rules = km_aide_ask(aide, NULL, 0, DEADLINE_S, error);
     if (!rules)
         return false;
@@ -174,7 +175,6 @@ static char *read_text(const survey *found, const char *path, GError **error) {
 }
 
 static bool read_files(const survey *found, GByteArray *files, GError **error) {
-    km_program_files_add(files, km_path_below(found->main, found->root), "");
     for (guint i = 0; i < found->paths->len; i++) {
         g_autofree char *text = read_text(found, found->paths->pdata[i], error);
         if (!text)
@@ -205,11 +205,17 @@ km_program *km_program_read(const km_program_request *request, GError **error) {
         return NULL;
     find_root(&found);
     g_autoptr(GByteArray) files = g_byte_array_new();
+    g_autofree char *converted =
+        g_utf8_validate(source, -1, NULL)
+            ? NULL
+            : g_convert(source, -1, "UTF-8", KM_ANY_BYTES, NULL, NULL, NULL);
+    km_program_files_add(files, km_path_below(found.main, found.root),
+                         converted ? KM_ANY_BYTES : "");
     if (!read_files(&found, files, error))
         return NULL;
     km_kernel kernel = {.kind = KM_KIND_PROGRAM,
                         .entry = "main",
-                        .source = source,
+                        .source = converted ? converted : source,
                         .outcome = KM_OK,
                         .files = {files->data, files->len}};
     kernel.id = km_kernel_id(&kernel);

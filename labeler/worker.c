@@ -254,11 +254,9 @@ km_outcome km_worker_prepare(km_worker *worker, const km_kernel *kernel, const k
     if (start(worker) != KM_OK)
         return KM_UNKNOWN;
     g_autoptr(json_t) reply = NULL;
-    /* The source goes as bytes, with its NUL: a program's strings need not be UTF-8. */
-    const char *source = km_build_source(build, kernel);
     json_t *request =
         json_pack("{ss so so so so so sb}", "do", "prepare", "entry", km_json_string(kernel->entry),
-                  "source", km_json_bytes(source, strlen(source) + 1), "options",
+                  "source", km_json_string(km_build_source(build, kernel)), "options",
                   km_json_string(build->options), "recipe", km_json_string(build->recipe), "files",
                   km_json_bytes(kernel->files.data, kernel->files.size), "cache",
                   !km_driver_caches(worker->device->library));

@@ -135,7 +135,8 @@ const km_build *km_editing_variant(km_editing *editing, const bool *chosen, cons
         uses_threads |= chosen[i] && graph->edits[i].uses_threads;
     if (uses_threads)
         g_string_append(recipe, " -- -fopenmp");
-    bool unchanged = strcmp(source, editing->program->kernel->source) == 0;
+    g_autofree char *original = km_program_text(editing->program->kernel, editing->program->build);
+    bool unchanged = strcmp(source, original) == 0;
     return km_program_variant(editing->program, recipe->str, unchanged ? NULL : source,
                               (km_bytes){0});
 }

@@ -65,9 +65,8 @@ static bool do_release(const json_t *request G_GNUC_UNUSED, json_t *reply G_GNUC
 static bool do_prepare(const json_t *request, json_t *reply, GError **error) {
     g_autoptr(GBytes) binary = km_json_get_bytes(request, "binary");
     g_autoptr(GBytes) files = km_json_get_bytes(request, "files");
-    g_autoptr(GBytes) source = km_json_get_bytes(request, "source");
     km_code code = {.entry = km_json_get_text(request, "entry"),
-                    .source = g_bytes_get_size(source) ? km_bytes_view(source).data : "",
+                    .source = km_json_get_text(request, "source"),
                     .options = km_json_get_text(request, "options"),
                     .cache = json_is_true(json_object_get(request, "cache")),
                     .binary = g_bytes_get_size(binary) ? binary : NULL,

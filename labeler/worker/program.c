@@ -148,11 +148,25 @@ static bool describe(const km_process_end *end, const char *folder, GError **err
     return list_written(folder, "", files, error);
 }
 
+/* LLVM's OpenMP library warns that it cannot register itself in /dev/shm and /tmp. That is the
+ * sandbox's doing and not the program's, and no setting silences it. */
+static void drop_openmp_warnings(km_process_end *end) {
+    static const char warning[] = "OMP: Warning #179: ";
+    for (int left = 2; left > 0 && g_bytes_get_size(end->errors); left--) {
+        km_bytes all = km_bytes_view(end->errors);
+        const char *text = all.data, *line = memmem(text, all.size, warning, strlen(warning));
+        const char *last = line ? memchr(line, '\n', all.size - (size_t)(line - text)) : NULL;
+        if (!last)
+            return;
+        guint start = (guint)(line - text), length = (guint)(last + 1 - line);
+        GByteArray *copy = g_bytes_unref_to_array(end->errors);
+        end->errors = g_byte_array_free_to_bytes(g_byte_array_remove_range(copy, start, length));
+    }
+}
+
 static GStrv environment_in(const char *home) {
     g_autofree char *threads = g_strdup_printf("%d", MAX(state.threads, 1));
     GStrv environment = g_environ_setenv(g_get_environ(), "OMP_NUM_THREADS", threads, true);
-    /* LLVM's OpenMP library would say on standard error that it cannot write to /dev/shm. */
-    environment = g_environ_setenv(environment, "KMP_WARNINGS", "0", true);
     environment = g_environ_setenv(environment, "HOME", home, true);
     return g_environ_setenv(environment, "TMPDIR", home, true);
 }
@@ -170,6 +184,7 @@ static bool run_in(const char *home, km_sample *sample, GError **error) {
     if (!write_inputs(folder, error) || !km_process_run(&program, &end, error))
         return false;
     *sample = (km_sample){.time_s = end.seconds, .kernel_s = end.seconds};
+    drop_openmp_warnings(&end);
     return describe(&end, folder, error);
 }
 
