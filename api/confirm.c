@@ -6,13 +6,13 @@
 
 #include <string.h>
 
-enum { LEAST_VISITS = 3, USUAL_VISITS = 7, MOST_VISITS = 15, MOST_TIMINGS = 3 };
+enum { LEAST_VISITS = 3, MOST_VISITS = 15, MOST_TIMINGS = 3 };
 
 /* A team that divides few loops evenly. */
 enum { ODD_THREADS = 3 };
 
 /* Visits beyond the usual ones are made while all of them take less than this. */
-#define SHORT_TIMING_S 5.0
+#define SHORT_TIMING_S 3.0
 /* No interval is narrower than this gain, so a finalist that had less cannot be confirmed. */
 #define LEAST_GAIN 1.08
 
@@ -95,7 +95,7 @@ static void line_up(confirmation *work, const km_build *finalist) {
 }
 
 /* Its rows go under a run of their own, which is the newest, and so they count. */
-static bool time_field(confirmation *work, GError **error) {
+static bool time_field(confirmation *work, unsigned least_visits, GError **error) {
     km_tuning *tuning = work->tuning;
     if (tuning->writer) {
         if (!km_writer_flush(tuning->writer, error))
@@ -109,7 +109,7 @@ static bool time_field(confirmation *work, GError **error) {
     if (!km_bench_build(tuning->bench, &heat, error))
         return false;
     double round_s = tuning->run_s * (double)heat.count;
-    double visits = CLAMP(SHORT_TIMING_S / round_s, USUAL_VISITS, MOST_VISITS);
+    double visits = CLAMP(SHORT_TIMING_S / round_s, least_visits, MOST_VISITS);
     heat.visits = (size_t)MAX(MIN(visits, (tuning->deadline - km_now()) / round_s), LEAST_VISITS);
     work->timings++;
     bool ran = km_bench_race(tuning->bench, &heat, error);
@@ -125,6 +125,14 @@ static bool is_faster(const confirmation *work, const km_contender *finalist) {
             return false;
     }
     return true;
+}
+
+/* Whether more runs, or a quieter moment, might still show the finalist to be faster. */
+static bool is_open(const confirmation *work) {
+    const km_contender *finalist = entrant(work, FIRST_RIVAL + work->rivals);
+    return finalist->outcome == KM_OK && entrant(work, work->field->len - 1)->outcome == KM_OK &&
+           !is_faster(work, finalist) &&
+           finalist->time.value * LEAST_GAIN < entrant(work, UNCHANGED)->time.value * work->stretch;
 }
 
 /* Why the finalist that was last timed is not the winner; NULL if it is. */
@@ -150,11 +158,10 @@ static bool try_finalist(confirmation *work, const km_build *finalist, bool *pas
         return true;
     line_up(work, finalist);
     double began = km_now();
-    if (!time_field(work, error))
+    if (!time_field(work, KM_CONFIRMING_VISITS, error))
         return false;
     bool has_time = tuning->deadline - km_now() > 2 * (km_now() - began);
-    if (work->stretch > 1 && has_time && entrant(work, work->field->len - 1)->outcome == KM_OK &&
-        !time_field(work, error))
+    if (has_time && is_open(work) && !time_field(work, MOST_VISITS, error))
         return false;
     const char *flaw = flaw_of(work);
     *passed = !flaw;
@@ -232,7 +239,7 @@ json_t *km_tuning_confirm(km_tuning *tuning, const km_contender *finalists, size
     }
     if (!work.timings)
         line_up(&work, NULL);
-    if ((!work.timings && !time_field(&work, error)) ||
+    if ((!work.timings && !time_field(&work, KM_CONFIRMING_VISITS, error)) ||
         (tuning->writer && !km_writer_finish(tuning->writer, error)) ||
         !check_unchanged(&work, error))
         return NULL;

@@ -7,7 +7,7 @@
 #include <unistd.h>
 
 /* The budget must hold this many runs of the unchanged program. */
-enum { LEAST_RUNS = 25, CONFIRMING_VISITS = 7 };
+enum { LEAST_RUNS = 25 };
 
 /* Of what is left once the program is known, the confirmation gets at most this share. */
 #define MOST_RESERVE 0.7
@@ -113,7 +113,7 @@ static void reserve_time(km_tuning *tuning, double first_s, double checks_s) {
     char **rivals = tuning->request->rivals;
     double rival_count = rivals ? g_strv_length(rivals) : 0;
     double wanted_s = 2 * checks_s + (2 + 2 * rival_count) * first_s +
-                      (4 + rival_count) * CONFIRMING_VISITS * tuning->run_s;
+                      (4 + rival_count) * KM_CONFIRMING_VISITS * tuning->run_s;
     tuning->search_deadline =
         tuning->deadline - MIN(wanted_s, MOST_RESERVE * (tuning->deadline - km_now()));
 }

@@ -7,6 +7,9 @@
 
 #define KM_DEFAULT_TUNING_S 120.0
 
+/* The fewest runs with which an interval leaves out the slowest and the fastest. */
+enum { KM_CONFIRMING_VISITS = 8 };
+
 typedef struct {
     km_program_request program; /* its `other_options` make the builds that check the winner */
     km_input_request inputs;    /* the search runs the first, and the others check the winner */
