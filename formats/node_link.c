@@ -1,7 +1,5 @@
 #include "formats/node_link.h"
 
-#include <string.h>
-
 static void put_value(GString *out, const char *before, const json_t *value) {
     g_autofree char *text = km_json_text(value);
     g_string_append(g_string_append(out, before), text);
@@ -21,12 +19,11 @@ static void put_header(GString *out, const km_graph *graph, const char *module, 
 /* A graph has thousands of items, and to make a value of each or to format it takes longer than
  * building the graph. The number is not negative. */
 static inline void put_number(GString *out, const char *before, int64_t number) {
-    char item[64], *start = item + sizeof item;
+    char digits[24], *start = digits + sizeof digits;
     do
         *--start = (char)('0' + number % 10);
     while (number /= 10);
-    start = memcpy(start - strlen(before), before, strlen(before));
-    g_string_append_len(out, start, item + sizeof item - start);
+    g_string_append_len(g_string_append(out, before), start, digits + sizeof digits - start);
 }
 
 /* Most texts need no escapes. */

@@ -72,10 +72,10 @@ static json_t *name_sets(const km_notes *notes, const km_kept_sets *kept, km_bit
 
 void km_note_sets(const km_notes *notes, const km_kept_sets *kept, json_t **objects,
                   const char *const *keys, km_bit_namer *name, const void *data) {
-    unsigned turns = g_strv_length((char **)keys);
     g_autoptr(json_t) lists = kept->members ? name_sets(notes, kept, name, data) : NULL;
-    for (unsigned i = 0; !lists && i < turns; i++)
-        km_note_member(notes->whole, "omitted", json_string(keys[i]));
-    for (size_t set = 0; set < json_array_size(lists); set++)
-        json_object_set(objects[set / turns], keys[set % turns], json_array_get(lists, set));
+    for (const char *const *key = keys; !lists && *key; key++)
+        km_note_member(notes->whole, "omitted", json_string(*key));
+    for (size_t set = 0; set < json_array_size(lists); objects++)
+        for (const char *const *key = keys; *key; key++)
+            json_object_set(*objects, *key, json_array_get(lists, set++));
 }

@@ -78,10 +78,12 @@ static void clear_edition(edition *code) {
 static json_t *instruction_text(const km_noted_module *module, LLVMValueRef instruction) {
     const char *text = g_hash_table_lookup(module->listing, instruction);
     size_t length = strlen(text);
-    for (size_t at = length; at-- > 0 && !strchr("\"()[]", text[at]);)
-        if (g_str_has_prefix(text + at, ", !") || g_str_has_prefix(text + at, ", align ") ||
-            g_str_has_prefix(text + at, " #"))
-            length = at;
+    for (size_t end = length; end && !strchr("\"()[]", text[end - 1]); end--) {
+        const char *rest = text + end - 1;
+        if (g_str_has_prefix(rest, ", !") || g_str_has_prefix(rest, ", align ") ||
+            g_str_has_prefix(rest, " #"))
+            length = end - 1;
+    }
     return json_stringn_nocheck(text, length);
 }
 
@@ -198,9 +200,9 @@ static bool write_analysis(edition *code, km_ir_form form, const km_dataflow_req
         g_string_append_printf(out, "; %s, on %s form\n", name, form_name);
         km_print_facts(out, "", objects);
     }
-    if (!write_functions(
-            (run){module, &methods[analysis], request->as_json, NULL, &(atomic_size_t){out->len}},
-            out, error))
+    atomic_size_t bytes = out->len;
+    if (!write_functions((run){module, &methods[analysis], request->as_json, NULL, &bytes}, out,
+                         error))
         return false;
     g_string_append(out, request->as_json ? "]}" : "");
     return true;
