@@ -9,9 +9,10 @@ typedef struct {
     const char *text; /* its contents, or NULL to read them */
     size_t size;      /* of the text; 0 if it ends at its first NUL */
     const char *const
-        *options;  /* for Clang, such as -I, -D and -std=; ends with NULL, or is NULL */
-    bool tolerant; /* goes on after errors; what Clang cannot read is left out, or opaque */
-    bool is_cplusplus; /* all that C cannot say is opaque; classes and namespaces only list their members */
+        *options;      /* for Clang, such as -I, -D and -std=; ends with NULL, or is NULL */
+    bool tolerant;     /* goes on after errors; what Clang cannot read is left out, or opaque */
+    bool is_cplusplus; /* all that C cannot say is opaque; classes and namespaces only list their
+                          members */
 } km_c_source;
 
 typedef struct {

@@ -70,6 +70,8 @@ bool km_edits_replace(km_edits *edits, size_t begin, size_t end, const char *tex
 /* Where the line's text starts, after a byte order mark and `indentation`. */
 static size_t indented_start(const km_edits *edits, size_t offset, char **indentation) {
     size_t start = line_start(edits, offset);
+    const char *lone_return = memrchr(edits->text + start, '\r', offset - start);
+    start = lone_return ? (size_t)(lone_return - edits->text) + 1 : start;
     if (start == 0 && offset >= 3 && memcmp(edits->text, "\xEF\xBB\xBF", 3) == 0)
         start = 3;
     size_t end = start;

@@ -36,7 +36,8 @@ void km_offer_directives(km_candidates *all) {
     for (unsigned i = 0; !all->one_thread && i < all->plan.loops->len; i++) {
         const km_loop_plan *plan = all->plan.loops->pdata[i];
         g_autofree char *obstacle = km_obstacle_to(&all->plan, plan);
-        if (!obstacle && plan->worth.pays && !has_workspace(all, plan) && km_is_hot(all, plan->loop))
+        if (!obstacle && plan->worth.pays && !has_workspace(all, plan) &&
+            km_is_hot(all, plan->loop))
             offer_directive(all, plan);
     }
 }
@@ -49,9 +50,10 @@ static bool find_inner_loop(const km_c_node *node, void *data) {
 static bool find_reals(const km_c_node *node, void *data) {
     km_c_type_kind kind = node->type ? node->type->kind : KM_C_TYPE_VOID;
     /* An element of a vector is plain enough. */
-    bool is_element = km_c_is(node, KM_C_OPAQUE, "CallExpr") && node->count == 3 && node->span.file &&
-                      node->span.file->text[node->span.end - 1] == ']' && node->children[0]->type &&
-                      node->children[0]->type->record && g_str_has_prefix(node->children[0]->type->name, "std::vector<");
+    bool is_element = km_c_is(node, KM_C_OPAQUE, "CallExpr") && node->count == 3 &&
+                      node->span.file && node->span.file->text[node->span.end - 1] == ']' &&
+                      node->children[0]->type && node->children[0]->type->record &&
+                      g_str_has_prefix(node->children[0]->type->name, "std::vector<");
     *(bool *)data |= kind == KM_C_TYPE_REAL || node->kind == KM_C_CALL ||
                      ((kind == KM_C_TYPE_OTHER || node->kind == KM_C_OPAQUE) && !is_element);
     if (is_element)

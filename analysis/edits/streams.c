@@ -53,9 +53,9 @@ static void offer_buffer(km_candidates *all, const km_c_node *body, const char *
     unsigned edit = km_offer(all, (km_edit){.kind = "buffer", .prior = prior, .weight = weight},
                              (km_action){.node = body}, "give %s a buffer of 64 KB", stream);
     km_open_block_with(all, edit, body,
-              g_strdup_printf("static char km_%s_buffer[1 << 16];\n"
-                              "setvbuf(%s, km_%s_buffer, _IOFBF, sizeof km_%s_buffer);",
-                              stream, stream, stream, stream));
+                       g_strdup_printf("static char km_%s_buffer[1 << 16];\n"
+                                       "setvbuf(%s, km_%s_buffer, _IOFBF, sizeof km_%s_buffer);",
+                                       stream, stream, stream, stream));
 }
 
 static const char *unlocked_form(const km_c_node *call) {
@@ -76,7 +76,8 @@ static void replace_name(km_candidates *all, unsigned edit, km_edit made, const 
         km_offer(all, made, (km_action){.node = name}, "%s", description);
     km_edit *offered = &all->graph->edits[edit];
     offered->weight = MAX(offered->weight, km_weight_of(all, name));
-    km_add_patch(all, edit, (km_patch){KM_PATCH_REPLACE, name->span.begin, name->span.end, g_strdup(text)});
+    km_add_patch(all, edit,
+                 (km_patch){KM_PATCH_REPLACE, name->span.begin, name->span.end, g_strdup(text)});
 }
 
 static void offer_unlocked(km_candidates *all) {
@@ -85,7 +86,8 @@ static void offer_unlocked(km_candidates *all) {
     for (unsigned i = 0; i < calls->len; i++) {
         const km_c_node *call = calls->pdata[i], *name = call->children[0];
         const char *form = unlocked_form(call);
-        if (form && name->span.file == all->file && !name->span.begins_in_macro && !g_hash_table_contains(all->words, form))
+        if (form && name->span.file == all->file && !name->span.begins_in_macro &&
+            !g_hash_table_contains(all->words, form))
             replace_name(all, edit, (km_edit){.kind = "unlocked", .prior = 0.6},
                          "read and write characters without locking the stream", name, form);
     }
@@ -97,15 +99,18 @@ static bool has_threads(const km_candidates *all) {
 
 /* Whether one of these headers is included, by the main file, before this place. */
 static bool follows(const km_candidates *all, const char *headers, size_t offset) {
-    g_autofree char *pattern = g_strdup_printf("^\\s*#\\s*include\\s*<(%s|bits/stdc\\+\\+\\.h)>", headers);
+    g_autofree char *pattern =
+        g_strdup_printf("^\\s*#\\s*include\\s*<(%s|bits/stdc\\+\\+\\.h)>", headers);
     g_autofree char *before = g_strndup(all->file->text, offset);
     return g_regex_match_simple(pattern, before, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
 }
 
 static bool find_own_code(const km_c_node *node, void *data) {
     const km_c_symbol *record = node->type ? node->type->record : NULL;
-    *(bool *)data |= (node->kind == KM_C_NAME && node->symbol->kind == KM_C_SYMBOL_FUNCTION && !node->symbol->is_system) ||
-                     (node->kind == KM_C_OPAQUE && record && (!record->is_system || strstr(node->type->name, "stream")));
+    *(bool *)data |= (node->kind == KM_C_NAME && node->symbol->kind == KM_C_SYMBOL_FUNCTION &&
+                      !node->symbol->is_system) ||
+                     (node->kind == KM_C_OPAQUE && record &&
+                      (!record->is_system || strstr(node->type->name, "stream")));
     return true;
 }
 
@@ -123,10 +128,11 @@ static bool is_line_end(const km_candidates *all, const km_c_node *name) {
     const km_c_node *whole = name;
     while (km_c_is(whole->parent, KM_C_OPAQUE, "CallExpr UnexposedExpr"))
         whole = whole->parent;
-    if (!name->symbol->is_system || !g_str_equal(name->symbol->name, "endl") || name->span.file != all->file ||
-        whole->span.file != all->file || name->span.begins_in_macro)
+    if (!name->symbol->is_system || !g_str_equal(name->symbol->name, "endl") ||
+        name->span.file != all->file || whole->span.file != all->file || name->span.begins_in_macro)
         return false;
-    g_autofree char *before = g_strndup(all->file->text + whole->span.begin, name->span.begin - whole->span.begin);
+    g_autofree char *before =
+        g_strndup(all->file->text + whole->span.begin, name->span.begin - whole->span.begin);
     return g_regex_match_simple("^(std::)?cout\\b(?s:.*)<<\\s*$", before, G_REGEX_RAW, 0);
 }
 
@@ -139,7 +145,8 @@ static void offer_newlines(km_candidates *all) {
                          "end the lines of cout without flushing it", names->pdata[i], "'\\n'");
 }
 
-static void offer_statement(km_candidates *all, const km_c_node *body, const char *kind, const char *description, const char *statement) {
+static void offer_statement(km_candidates *all, const km_c_node *body, const char *kind,
+                            const char *description, const char *statement) {
     double weight = 0;
     for (unsigned i = 0; i < all->plan.loops->len; i++) {
         const km_c_node *loop = ((const km_loop_plan *)all->plan.loops->pdata[i])->loop;
@@ -164,10 +171,12 @@ static void offer_iostreams(km_candidates *all, const km_c_node *body) {
     if (!follows(all, "iostream", body->span.begin))
         return;
     if (uses(all, "cin") && uses(all, "cout") && !uses(all, "tie"))
-        offer_statement(all, body, "untie", "do not flush cout before each read of cin", "std::cin.tie(0);");
+        offer_statement(all, body, "untie", "do not flush cout before each read of cin",
+                        "std::cin.tie(0);");
     if (uses(all, "cin cout") && !uses(all, standard_files) && !uses(all, "sync_with_stdio") &&
         !has_threads(all) && !starts_early(all))
-        offer_statement(all, body, "unsync", "let cin and cout keep buffers of their own", "std::ios::sync_with_stdio(false);");
+        offer_statement(all, body, "unsync", "let cin and cout keep buffers of their own",
+                        "std::ios::sync_with_stdio(false);");
 }
 
 void km_offer_streams(km_candidates *all) {

@@ -81,7 +81,8 @@ km_patch km_removal_of(const km_c_span *span) {
     while (begin && (text[begin - 1] == ' ' || text[begin - 1] == '\t'))
         begin--;
     bool is_line = begin && text[begin - 1] == '\n' && text[end] == '\n';
-    return (km_patch){KM_PATCH_REPLACE, is_line ? begin : span->begin, is_line ? end + 1 : span->end, g_strdup("")};
+    return (km_patch){KM_PATCH_REPLACE, is_line ? begin : span->begin,
+                      is_line ? end + 1 : span->end, g_strdup("")};
 }
 
 bool km_stands_alone(const km_candidates *all, const km_c_node *statement) {
@@ -99,7 +100,9 @@ bool km_has_namesake(const km_c_node *node, const km_c_symbol *symbol) {
 
 void km_open_block_with(km_candidates *all, unsigned edit, const km_c_node *block, char *lines) {
     const char *first = km_c_skip_blanks(all->file->text + block->span.begin + 1);
-    km_add_patch(all, edit, (km_patch){KM_PATCH_LINES_AFTER, (uint32_t)(first - all->file->text), block->span.begin + 1, lines});
+    km_add_patch(all, edit,
+                 (km_patch){KM_PATCH_LINES_AFTER, (uint32_t)(first - all->file->text),
+                            block->span.begin + 1, lines});
 }
 
 char *km_fresh_name(const km_candidates *all, const char *stem, const char *ending) {

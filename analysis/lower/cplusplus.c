@@ -1,5 +1,5 @@
-/* C++ on the tree of C. Whatever C cannot say is opaque, and a variable that opaque code could bind a
- * reference to stands directly under it, where the analyses take it to escape. */
+/* C++ on the tree of C. Whatever C cannot say is opaque, and a variable that opaque code could bind
+ * a reference to stands directly under it, where the analyses take it to escape. */
 #include "analysis/lower/lowerer.h"
 
 #include "analysis/parse.h"
@@ -25,17 +25,20 @@ static bool is_unqualified(CXCursor declaration) {
 }
 
 static bool is_system(CXCursor declaration) {
-    return clang_Location_isInSystemHeader(clang_getCursorLocation(clang_getCanonicalCursor(declaration)));
+    return clang_Location_isInSystemHeader(
+        clang_getCursorLocation(clang_getCanonicalCursor(declaration)));
 }
 
 static bool is_plain_call(CXCursor call, const GArray *parts) {
     CXCursor callee = clang_getCursorReferenced(call);
     g_autofree char *name = km_clang_text(clang_getCursorSpelling(callee));
     CXType type = clang_getCursorType(callee);
-    bool is_plain = callee.kind == CXCursor_FunctionDecl && !g_str_has_prefix(name, "operator") &&
-                    (int)parts->len == 1 + clang_Cursor_getNumArguments(call) &&
-                    is_plain_type(clang_getResultType(type)) &&
-                    (is_system(callee) || (is_unqualified(callee) && clang_Cursor_isNull(clang_getSpecializedCursorTemplate(callee))));
+    bool is_plain =
+        callee.kind == CXCursor_FunctionDecl && !g_str_has_prefix(name, "operator") &&
+        (int)parts->len == 1 + clang_Cursor_getNumArguments(call) &&
+        is_plain_type(clang_getResultType(type)) &&
+        (is_system(callee) || (is_unqualified(callee) &&
+                               clang_Cursor_isNull(clang_getSpecializedCursorTemplate(callee))));
     for (int i = 0; is_plain && i < clang_getNumArgTypes(type); i++)
         is_plain = is_plain_type(clang_getArgType(type, (unsigned)i));
     return is_plain;
@@ -74,7 +77,8 @@ bool km_lower_is_plain_expression(CXCursor cursor, const GArray *parts) {
     case CXCursor_CallExpr:
         return is_plain_call(cursor, parts);
     case CXCursor_DeclRefExpr:
-        return !is_reference(clang_getCursorType(target)) && (target.kind != CXCursor_VarDecl || is_unqualified(target));
+        return !is_reference(clang_getCursorType(target)) &&
+               (target.kind != CXCursor_VarDecl || is_unqualified(target));
     case CXCursor_MemberRefExpr:
         return target.kind == CXCursor_FieldDecl && !is_reference(clang_getCursorType(target));
     case CXCursor_BinaryOperator:
@@ -91,9 +95,11 @@ bool km_lower_is_plain_expression(CXCursor cursor, const GArray *parts) {
 bool km_lower_is_plain_statement(CXCursor cursor, const GArray *parts) {
     for (unsigned i = 0; i < parts->len; i++) {
         CXCursor part = g_array_index(parts, CXCursor, i);
-        bool is_plain = cursor.kind == CXCursor_DeclStmt
-                            ? part.kind == CXCursor_TypedefDecl || (part.kind == CXCursor_VarDecl && is_plain_type(clang_getCursorType(part)))
-                            : !clang_isDeclaration(part.kind);
+        bool is_plain =
+            cursor.kind == CXCursor_DeclStmt
+                ? part.kind == CXCursor_TypedefDecl ||
+                      (part.kind == CXCursor_VarDecl && is_plain_type(clang_getCursorType(part)))
+                : !clang_isDeclaration(part.kind);
         if (!is_plain)
             return false;
     }
@@ -104,7 +110,8 @@ bool km_lower_is_plain_statement(CXCursor cursor, const GArray *parts) {
     const char *text = NULL;
     CXFile file = NULL;
     unsigned end = 0;
-    clang_getExpansionLocation(clang_getRangeEnd(clang_getCursorExtent(first)), &file, NULL, NULL, &end);
+    clang_getExpansionLocation(clang_getRangeEnd(clang_getCursorExtent(first)), &file, NULL, NULL,
+                               &end);
     text = file ? clang_getFileContents(clang_Cursor_getTranslationUnit(cursor), file, NULL) : NULL;
     return clang_isExpression(first.kind) && parts->len <= 2U + (cursor.kind == CXCursor_IfStmt) &&
            text && *km_c_skip_blanks(text + end) != ';';
@@ -124,20 +131,22 @@ bool km_lower_is_function(CXCursor cursor) {
 
 void km_lower_flatten(CXCursor cursor, GArray *declarations) {
     g_array_append_val(declarations, cursor);
-    if (km_lower_is_function(cursor) || cursor.kind == CXCursor_VarDecl || cursor.kind == CXCursor_TypedefDecl)
+    if (km_lower_is_function(cursor) || cursor.kind == CXCursor_VarDecl ||
+        cursor.kind == CXCursor_TypedefDecl)
         return;
     g_autoptr(GArray) parts = km_lower_children(cursor);
     for (unsigned i = 0; i < parts->len; i++) {
         CXCursor part = g_array_index(parts, CXCursor, i);
-        if (clang_isDeclaration(part.kind) && part.kind != CXCursor_FieldDecl && part.kind != CXCursor_EnumConstantDecl)
+        if (clang_isDeclaration(part.kind) && part.kind != CXCursor_FieldDecl &&
+            part.kind != CXCursor_EnumConstantDecl)
             km_lower_flatten(part, declarations);
     }
 }
 
 /* In C++ these yield the variable itself. */
 static bool passes_place(const km_c_node *node) {
-    return node->kind == KM_C_CHOICE || node->kind == KM_C_ASSIGN || km_c_is(node, KM_C_BINARY, ",") ||
-           (node->kind == KM_C_STEP && node->is_prefix);
+    return node->kind == KM_C_CHOICE || node->kind == KM_C_ASSIGN ||
+           km_c_is(node, KM_C_BINARY, ",") || (node->kind == KM_C_STEP && node->is_prefix);
 }
 
 static bool may_be_bound(const km_c_node *node) {
@@ -146,7 +155,8 @@ static bool may_be_bound(const km_c_node *node) {
     return parent->kind == KM_C_OPAQUE || parent->kind == KM_C_ADDRESS || km_c_is_written(node) ||
            km_c_is(parent, KM_C_MEMBER, ".") ||
            (parent->kind == KM_C_DECLARE && parent->symbol->type->kind == KM_C_TYPE_OTHER) ||
-           (function && (!function->type->element || function->type->element->kind == KM_C_TYPE_OTHER));
+           (function &&
+            (!function->type->element || function->type->element->kind == KM_C_TYPE_OTHER));
 }
 
 static bool mark_captured(const km_c_node *node, void *lambda) {

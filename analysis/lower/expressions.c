@@ -60,8 +60,10 @@ static km_c_node *lower_argument(km_lowerer *lowerer, CXCursor cursor) {
     return value;
 }
 
-/* In C++, declarations hold code too. */
+/* In C++, declarations hold code too. Nothing is known of the variables that they declare. */
 static void add_hidden(km_lowerer *lowerer, CXCursor cursor, GPtrArray *children) {
+    if (cursor.kind == CXCursor_VarDecl || cursor.kind == CXCursor_ParmDecl)
+        km_lower_symbol(lowerer, cursor)->is_aliased = true;
     g_autoptr(GArray) parts = km_lower_children(cursor);
     for (unsigned i = 0; i < parts->len; i++) {
         CXCursor child = part(parts, i);
@@ -83,8 +85,10 @@ km_c_node *km_lower_opaque(km_lowerer *lowerer, CXCursor cursor) {
         GPtrArray *children = g_ptr_array_new();
         add_hidden(lowerer, cursor, children);
         km_c_node *last = children->len ? children->pdata[children->len - 1] : NULL;
-        if (last && last->kind == KM_C_NAME && km_c_is_arithmetic(last->type) && km_lower_is_extraction(cursor)) {
-            km_c_node *address = children->pdata[children->len - 1] = around(lowerer, KM_C_ADDRESS, cursor, last);
+        if (last && last->kind == KM_C_NAME && km_c_is_arithmetic(last->type) &&
+            km_lower_is_extraction(cursor)) {
+            km_c_node *address = children->pdata[children->len - 1] =
+                around(lowerer, KM_C_ADDRESS, cursor, last);
             address->is_implicit = true;
         }
         km_lower_adopt(lowerer, node, children);

@@ -65,6 +65,9 @@ static void lower_shape(km_lowerer *lowerer, const char *shape, const GArray *pa
             child = *shape == 's'                      ? km_lower_statement(lowerer, cursor)
                     : cursor.kind == CXCursor_DeclStmt ? lower_bare(lowerer, cursor)
                                                        : km_lower_expression(lowerer, cursor);
+            /* Declarations that are opaque start a loop as an expression does. */
+            if (*shape == 'e' && child->kind == KM_C_EVALUATE)
+                child = (km_c_node *)child->children[0];
         }
         g_ptr_array_add(children, child);
     }

@@ -74,8 +74,9 @@ const km_c_type *km_lower_type(km_lowerer *lowerer, CXType written) {
     type = KM_LOWER_NEW(lowerer, km_c_type, 1);
     g_hash_table_insert(lowerer->types, written.data[0], type);
     CXType canonical = clang_getCanonicalType(written);
-    /* libclang crashes on the size of a built-in function's name. */
-    bool measurable = canonical.kind != CXType_Unexposed && canonical.kind != CXType_Dependent;
+    /* libclang crashes on the size of a built-in or overloaded function's name. */
+    bool measurable = canonical.kind != CXType_Unexposed && canonical.kind != CXType_Dependent &&
+                      canonical.kind != CXType_Overload;
     *type = (km_c_type){.spelling = km_lower_text(lowerer, clang_getTypeSpelling(written)),
                         .size = measurable ? MAX(clang_Type_getSizeOf(canonical), 0) : 0,
                         .is_const = clang_isConstQualifiedType(canonical),
@@ -267,7 +268,8 @@ static void read_symbol(km_lowerer *lowerer, km_c_symbol *symbol, CXCursor curso
     if (!linked)
         symbol->owner = km_lower_symbol(lowerer, parent);
     /* Its initializers, which are not lowered, may bind references. */
-    symbol->is_aliased |= symbol->kind == KM_C_SYMBOL_PARAMETER && parent.kind == CXCursor_Constructor;
+    symbol->is_aliased |=
+        symbol->kind == KM_C_SYMBOL_PARAMETER && parent.kind == CXCursor_Constructor;
     read_members(lowerer, symbol, cursor);
 }
 

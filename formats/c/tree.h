@@ -92,7 +92,7 @@ typedef enum {
     KM_C_NAME,        /* `symbol` */
     KM_C_UNARY,       /* operand; `text` is - + ! or ~ */
     KM_C_STEP,        /* operand; `text` is ++ or --; `is_prefix` */
-    KM_C_ADDRESS, /* operand; `is_implicit` where a C++ stream reads into it */
+    KM_C_ADDRESS,     /* operand; `is_implicit` where a C++ stream reads into it */
     KM_C_DEREFERENCE, /* pointer */
     KM_C_BINARY,      /* left, right; `text` is the operator, && || and the comma included */
     KM_C_ASSIGN,      /* target, value; `text` is = or += and so on */
