@@ -1,5 +1,6 @@
 #include "api/board.h"
 
+#include "api/evidence.h"
 #include "base/compare.h"
 #include "base/system.h"
 #include "eval/board/standings.h"
@@ -106,8 +107,8 @@ static bool try_platform(km_arena *arena, const km_platform *platform, GString *
 bool km_arena_try(const km_benchmark *benchmark, km_dataset *dataset, km_arena **arena,
                   GString *hashes, GError **error) {
     g_autoptr(km_arena) tried = g_new(km_arena, 1);
-    *tried =
-        (km_arena){benchmark, .evidence = km_evidence_load(dataset, &benchmark->question, error)};
+    *tried = (km_arena){benchmark, .evidence = km_evidence_gather(dataset, &benchmark->question,
+                                                                  NULL, NULL, error)};
     *arena = NULL;
     for (size_t i = 0; tried->evidence && i < tried->evidence->platform_count; i++) {
         if (try_platform(tried, &tried->evidence->platforms[i], hashes)) {
@@ -270,12 +271,17 @@ json_t *km_board_standings(const km_board *board, const km_arena *arena, const G
     return standings;
 }
 
-/* Leaves `arena` NULL if the dataset is another. One without the benchmark's platform is passed
+/* Leaves `arena` NULL if the dataset is another. One without the benchmark's platform, or
+ * without stored labels for one of nodes, is passed
  * over unread. */
 static bool look_in(const km_benchmark *benchmark, const char *path, km_arena **arena,
                     GError **error) {
     g_autoptr(km_dataset) dataset = km_dataset_open(path, error);
     g_autoptr(km_batch) rows = km_batch_new();
+    bool has;
+    if (dataset && benchmark->question.axis->labels_nodes)
+        return km_has_examples(dataset, &has, error) &&
+               (!has || km_arena_try(benchmark, dataset, arena, NULL, error));
     if (!dataset || !km_dataset_load(dataset, &km_machines, "name", rows, error))
         return false;
     for (size_t i = 0; i < km_batch_count(rows, &km_machines); i++) {

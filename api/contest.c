@@ -164,10 +164,10 @@ static bool write_benchmark(const km_board *board, json_t *pinned, const char *f
 static bool check_findings(const GPtrArray *findings, GError **error) {
     const km_finding *control = findings->pdata[0];
     size_t all = control->validation.task->sample_count, tested = control->setup.task->sample_count;
+    const char *part = km_task_labels_nodes(control->setup.task) ? "analysis" : "platform";
     if (findings->len > 1)
-        return km_fail_usage(error,
-                             "a benchmark is of one platform; name one, such as --platform '%s'",
-                             control->setup.platform->name);
+        return km_fail_usage(error, "a benchmark is of one %s; name one, such as --%s '%s'", part,
+                             part, control->setup.platform->name);
     if (tested < all)
         return km_fail(error, "a benchmark tests every case, and this split leaves out %zu of %zu",
                        all - tested, all);

@@ -1,5 +1,6 @@
 #include "api/evaluate.h"
 
+#include "api/evidence.h"
 #include "api/inputs.h"
 #include "formats/files.h"
 
@@ -27,7 +28,7 @@ struct km_study {
     GError *unstored;  /* why not */
     km_batch *stored;  /* its evaluations and folds */
     km_input_reader *reader;
-    km_candidate *blind;
+    km_candidate *blind, *node_blind;
     GPtrArray *defaults, *evidence, *trials;
     GPtrArray *answers; /* each request's findings */
 };
@@ -70,6 +71,7 @@ void km_study_free(km_study *study) {
     g_ptr_array_unref(study->evidence);
     g_ptr_array_unref(study->defaults);
     g_clear_pointer(&study->blind, km_candidate_free);
+    g_clear_pointer(&study->node_blind, km_candidate_free);
     g_clear_pointer(&study->reader, km_input_reader_free);
     km_batch_free(study->stored);
     g_clear_error(&study->unstored);
@@ -97,6 +99,7 @@ km_study *km_study_open(const char *path, const km_fold_options *options, GError
         .dataset = km_dataset_open(path, error),
         .stored = km_batch_new(),
         .blind = km_candidate_new(&km_blind_model, NULL, NULL),
+        .node_blind = km_candidate_new(&km_node_blind_model, NULL, NULL),
         .defaults = g_ptr_array_new_null_terminated(1, (GDestroyNotify)km_candidate_free, true),
         .evidence = g_ptr_array_new_with_free_func((GDestroyNotify)km_evidence_free),
         .trials = g_ptr_array_new_with_free_func(free_trial),
@@ -122,7 +125,7 @@ km_study *km_study_open(const char *path, const km_fold_options *options, GError
 
 static bool is_same_question(const km_question *a, const km_question *b) {
     return a->axis == b->axis && a->objective == b->objective && a->device == b->device &&
-           a->work_group == b->work_group && a->launches == b->launches &&
+           a->work_group == b->work_group && a->launches == b->launches && a->steps == b->steps &&
            (a->deadline_s == b->deadline_s || (isnan(a->deadline_s) && isnan(b->deadline_s)));
 }
 
@@ -134,7 +137,8 @@ static const km_evidence *evidence_for(km_study *study, const km_question *quest
             return loaded;
     }
     km_evidence *evidence = km_question_check(question, error)
-                                ? km_evidence_load(study->dataset, question, error)
+                                ? km_evidence_gather(study->dataset, question, study->writer,
+                                                     study->options.progress, error)
                                 : NULL;
     if (evidence)
         g_ptr_array_add(study->evidence, evidence);
@@ -192,6 +196,8 @@ static trial *new_trial(const km_evidence *evidence, const km_platform *platform
 
 static km_finding *add_finding(km_study *study, trial *own, const km_setup *setup,
                                const km_candidate *candidate, GError **error) {
+    if (km_task_labels_nodes(own->task) && candidate->model == &km_blind_model)
+        candidate = study->node_blind;
     const km_model_input *inputs = km_inputs_read(study->reader, own->task, candidate, error);
     if (!inputs)
         return NULL;
@@ -237,7 +243,7 @@ static bool add_platform(km_study *study, const km_evaluate_request *request,
 bool km_platform_is_wanted(const km_platform *platform, const char *wanted) {
     enum { SHORTEST_ID = 8 };
     if (!wanted)
-        return platform->observations->len > 0;
+        return platform->examples || platform->observations->len > 0;
     return g_ascii_strcasecmp(platform->name, wanted) == 0 ||
            g_ascii_strcasecmp(platform->machine->name, wanted) == 0 ||
            (strlen(wanted) >= SHORTEST_ID &&
@@ -249,7 +255,9 @@ void km_refuse_platform(const char *path, const km_evidence *evidence, const cha
     g_autoptr(GString) names = g_string_new(NULL);
     for (size_t i = 0; i < evidence->platform_count; i++)
         g_string_append_printf(names, "%s'%s'", i ? ", " : "", evidence->platforms[i].name);
-    if (wanted && evidence->platform_count)
+    if (evidence->question.axis->labels_nodes)
+        km_fail_usage(error, "there is no analysis '%s'; choose from %s", wanted, names->str);
+    else if (wanted && evidence->platform_count)
         km_fail(error, "there is no platform '%s'; the dataset has %s", wanted, names->str);
     else
         km_fail(error, "%s has no measurements; run 'kernelmill label' on it first", path);
@@ -286,10 +294,13 @@ const GPtrArray *km_study_add(km_study *study, const km_evaluate_request *reques
 }
 
 static void take_picks(km_finding *finding) {
-    size_t count = finding->setup.task->sample_count;
-    finding->picks = finding->validation.folds_missing ? NULL : g_new(size_t, count);
-    for (size_t i = 0; finding->picks && i < count; i++)
-        finding->picks[i] = finding->validation.picks[finding->rows[i]];
+    const km_task *task = finding->setup.task;
+    const km_validation *run = &finding->validation;
+    finding->picks = run->folds_missing ? NULL : g_new(size_t, km_task_pick_count(task));
+    for (size_t i = 0; finding->picks && i < task->sample_count; i++)
+        memcpy(finding->picks + km_task_first_pick(task, i),
+               run->picks + km_task_first_pick(run->task, finding->rows[i]),
+               km_task_span(task, i) * sizeof *run->picks);
 }
 
 static void add_candidate(json_t *scores, const km_candidate *candidate) {

@@ -10,7 +10,7 @@ typedef struct {
     km_question question;
     const km_split_method *split;
     km_scope scope;
-    /* They end with NULL, and outlive the study. NULL: the default models. */
+    /* They end with NULL, and outlive the study. NULL: the default models for cases. */
     const km_candidate *const *candidates;
     const char *platform; /* a name or the start of an id; NULL for each in turn */
     uint32_t seed;

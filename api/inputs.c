@@ -120,8 +120,36 @@ static bool read_launches(km_input_reader *reader, const km_task *task, km_model
     return true;
 }
 
+static km_model_input *read_examples(km_input_reader *reader, const km_task *task) {
+    km_model_input *inputs = allocate(reader, task->sample_count, sizeof *inputs);
+    for (size_t i = 0; i < task->sample_count; i++) {
+        const km_example *example = task->samples[i].example;
+        inputs[i] = (km_model_input){
+            .code = {example->graph}, .node_count = example->node_count, .root = example->root};
+        memcpy(inputs[i].sizes, task->samples[i].sizes, sizeof inputs[i].sizes);
+    }
+    return inputs;
+}
+
+static bool check_subject(const km_task *task, const km_model *model, GError **error) {
+    if (!model || model->subject == KM_ABOUT_EITHER)
+        return true;
+    if (km_task_labels_nodes(task))
+        return model->subject == KM_ABOUT_NODES ||
+               km_fail_usage(error,
+                             "the model '%s' labels no nodes; for this task there are %s and %s",
+                             model->name, km_node_models[0]->name, km_node_blind_model.name);
+    return model->subject == KM_ABOUT_CASES ||
+           km_fail_usage(error, "the model '%s' labels nodes, and goes with --task dataflow",
+                         model->name);
+}
+
 const km_model_input *km_inputs_read(km_input_reader *reader, const km_task *task,
                                      const km_candidate *candidate, GError **error) {
+    if (!check_subject(task, candidate->model, error))
+        return NULL;
+    if (km_task_labels_nodes(task))
+        return read_examples(reader, task);
     const km_model_plan *plan = &candidate->plan;
     g_autofree km_id *builds = g_new(km_id, task->sample_count);
     for (size_t i = 0; i < task->sample_count; i++)

@@ -180,7 +180,8 @@ bool km_report_write(const km_report_request *request, GError **error) {
                                                          (GDestroyNotify)g_array_unref),
                           .most = request->most_kernels,
                           .pages = g_array_new(false, false, sizeof(km_kernel_page))};
-    if (!platforms || !fill_shelf(&held, dataset, evidence->rows, ranking, error))
+    g_autoptr(json_t) analyses = platforms ? km_stored_node_standings(dataset, error) : NULL;
+    if (!analyses || !fill_shelf(&held, dataset, evidence->rows, ranking, error))
         return false;
     g_autofree char *title = g_filename_display_basename(request->dataset);
     km_page report = {
@@ -189,7 +190,8 @@ bool km_report_write(const km_report_request *request, GError **error) {
         summary,
         (const km_page_platform *)platforms->data,
         platforms->len,
-        {evidence->rows, (const km_kernel_page *)held.pages->data, held.pages->len, held.left_out}};
+        {evidence->rows, (const km_kernel_page *)held.pages->data, held.pages->len, held.left_out},
+        analyses};
     return request->page ? km_file_write(request->page, write_page, &report, error)
                          : write_page(request->stream, &report, error);
 }

@@ -1,5 +1,6 @@
 #include "api/results.h"
 
+#include "api/evidence.h"
 #include "eval/board/standings.h"
 #include "eval/outside/outside.h"
 #include "eval/question_json.h"
@@ -28,10 +29,14 @@ static json_t *pick_keys(const json_t *object, const char *const *keys) {
     return picked;
 }
 
+static void clear_result(void *item) {
+    g_free((void *)((km_result *)item)->nodes.data);
+}
+
 static bool take_evaluation(const void *row, void *data, G_GNUC_UNUSED GError **error) {
     static const char *const shared[] = {"task",         "objective",  "device", "work_group",
                                          "launches",     "deadline_s", "split",  "test_suites",
-                                         "train_suites", "samples",    NULL};
+                                         "train_suites", "samples",    "steps",  NULL};
     const km_evaluation *evaluation = row;
     const store *stored = data;
     g_autoptr(json_t) scores = json_loads(evaluation->scores, 0, NULL);
@@ -41,15 +46,19 @@ static bool take_evaluation(const void *row, void *data, G_GNUC_UNUSED GError **
     g_autofree char *key = km_json_text(setting);
     json_object_set_new(scores, "id", json_string(km_hex(evaluation->id).text));
     json_array_append(member(stored->groups, key, json_array), scores);
-    g_hash_table_insert(stored->results, g_memdup2(&evaluation->id, sizeof(km_id)),
-                        g_array_new(false, false, sizeof(km_result)));
+    GArray *results = g_array_new(false, false, sizeof(km_result));
+    g_array_set_clear_func(results, clear_result);
+    g_hash_table_insert(stored->results, g_memdup2(&evaluation->id, sizeof(km_id)), results);
     return true;
 }
 
 static bool take_result(const void *row, void *results, G_GNUC_UNUSED GError **error) {
     GArray *own = g_hash_table_lookup(results, &((const km_result *)row)->evaluation);
-    if (own)
-        g_array_append_vals(own, row, 1);
+    km_result kept = *(const km_result *)row;
+    if (own) {
+        kept.nodes.data = g_memdup2(kept.nodes.data, kept.nodes.size);
+        g_array_append_val(own, kept);
+    }
     return true;
 }
 
@@ -65,17 +74,28 @@ static GHashTable *results_of(const store *stored, const json_t *scores) {
     return by_case;
 }
 
+static bool read_choice(const km_result *result, const km_task *task, size_t sample, size_t *pick) {
+    const km_cell *row = km_task_row(task, sample);
+    while (*pick < task->choice_count && !km_id_same(row[*pick].choice, result->choice))
+        ++*pick;
+    return *pick < task->choice_count;
+}
+
+static bool read_nodes(const km_result *result, size_t count, size_t *picks) {
+    for (size_t node = 0; node < MIN(count, result->nodes.size); node++)
+        picks[node] = ((const uint8_t *)result->nodes.data)[node] != 0;
+    return count == result->nodes.size;
+}
+
 /* NULL unless every sample has one. */
 static size_t *picks_of(const store *stored, const json_t *scores, const km_task *task) {
     g_autoptr(GHashTable) results = results_of(stored, scores);
-    g_autofree size_t *picks = g_new0(size_t, task->sample_count);
+    g_autofree size_t *picks = g_new0(size_t, km_task_pick_count(task));
     for (size_t i = 0; i < task->sample_count; i++) {
         const km_result *result = g_hash_table_lookup(results, &task->samples[i].case_id);
-        const km_cell *row = km_task_row(task, i);
-        while (result && picks[i] < task->choice_count &&
-               !km_id_same(row[picks[i]].choice, result->choice))
-            picks[i]++;
-        if (!result || picks[i] == task->choice_count)
+        size_t *own = picks + km_task_first_pick(task, i);
+        if (!result || !(km_task_labels_nodes(task) ? read_nodes(result, km_task_span(task, i), own)
+                                                    : read_choice(result, task, i, own)))
             return NULL;
     }
     return g_steal_pointer(&picks);
@@ -137,6 +157,7 @@ static json_t *find_curves(const json_t *group) {
         json_object_set_new(point, "runs", json_integer((json_int_t)count));
         add_to_mean(point, "training", km_json_get_real(scores, "training_kernels"), count);
         add_to_mean(point, "accuracy", km_json_get_real(scores, "accuracy"), count);
+        add_to_mean(point, "f1", km_json_get_real(scores, "f1"), count);
         add_to_mean(point, "regret", km_json_get_real(scores, "regret"), count);
     }
     json_t *curves = json_array();
@@ -156,9 +177,10 @@ static json_t *find_curves(const json_t *group) {
 /* `scores` gives the title, and the control's figures if that is not among the entries. */
 static json_t *stand(const km_task *task, GPtrArray *entries, const json_t *scores,
                      json_t *curves) {
-    json_t *standings = km_standings(task, entries, KM_METRIC_REGRET);
+    bool nodes = km_task_labels_nodes(task);
+    json_t *standings = km_standings(task, entries, nodes ? KM_METRIC_F1 : KM_METRIC_REGRET);
     if (!km_entry_find(entries, km_blind_model.name)) {
-        json_t *blind = json_pack("{ss}", "name", "blind (no code)");
+        json_t *blind = json_pack("{ss}", "name", nodes ? "blind (no edges)" : "blind (no code)");
         json_object_update(blind, json_object_get(scores, "blind"));
         json_array_insert_new(json_object_get(standings, "controls"), 1, blind);
     }
@@ -188,7 +210,8 @@ static bool add_group(const store *stored, const json_t *group, json_t *all, GEr
     km_question question;
     if (!km_question_read(json_array_get(group, 0), &question, NULL))
         return true;
-    g_autoptr(km_evidence) evidence = km_evidence_load(stored->dataset, &question, error);
+    g_autoptr(km_evidence) evidence =
+        km_evidence_gather(stored->dataset, &question, NULL, NULL, error);
     for (size_t i = 0; evidence && i < evidence->platform_count; i++) {
         const km_platform *platform = &evidence->platforms[i];
         if (!km_id_same(platform->machine->id, stored->platform->machine->id))
@@ -213,6 +236,25 @@ json_t *km_stored_standings(km_dataset *dataset, const km_platform *platform, GE
     for (void *at = json_object_iter(groups); at; at = json_object_iter_next(groups, at))
         if (!add_group(&stored, json_object_iter_value(at), all, error))
             return NULL;
+    return g_steal_pointer(&all);
+}
+
+json_t *km_stored_node_standings(km_dataset *dataset, GError **error) {
+    km_question question = km_question_default();
+    question.axis = &km_dataflow_axis;
+    bool has;
+    if (!km_has_examples(dataset, &has, error))
+        return NULL;
+    g_autoptr(km_evidence) evidence =
+        has ? km_evidence_gather(dataset, &question, NULL, NULL, error) : NULL;
+    g_autoptr(json_t) all = !has || evidence ? json_object() : NULL;
+    for (size_t i = 0; evidence && i < evidence->platform_count; i++) {
+        g_autoptr(json_t) own = km_stored_standings(dataset, &evidence->platforms[i], error);
+        if (!own)
+            return NULL;
+        if (json_array_size(own))
+            json_object_set(all, evidence->platforms[i].name, own);
+    }
     return g_steal_pointer(&all);
 }
 

@@ -137,7 +137,8 @@ static GArray *by_kernel(const GArray *asked, const double *disagreement) {
 }
 
 static GArray *select_for(const km_evaluate_request *request, bool labelling, GError **error) {
-    if (!km_question_check(&request->question, error))
+    if (!km_question_check(&request->question, error) ||
+        !km_question_has_cases(&request->question, error))
         return NULL;
     g_autoptr(km_dataset) dataset = km_dataset_open(request->path, error);
     g_autoptr(km_evidence) evidence =

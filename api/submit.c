@@ -48,12 +48,16 @@ typedef struct {
 
 static void take(size_t seed, size_t sample, const double *scores, void *data) {
     intake *into = data;
-    size_t pick = km_task_pick(into->task, sample, scores);
-    bool outscored = false;
-    for (size_t c = 0; c < into->task->choice_count; c++)
-        outscored |= scores[c] > scores[pick];
-    into->replaced += outscored;
-    into->picks[seed * into->task->sample_count + sample] = pick;
+    const km_task *task = into->task;
+    size_t *picks =
+        into->picks + seed * km_task_pick_count(task) + km_task_first_pick(task, sample);
+    for (size_t k = 0; k < km_task_span(task, sample); k++, scores += task->choice_count) {
+        picks[k] = km_task_pick(task, sample, scores);
+        bool outscored = false;
+        for (size_t c = 0; c < task->choice_count; c++)
+            outscored |= scores[c] > scores[picks[k]];
+        into->replaced += outscored;
+    }
 }
 
 static km_id *case_ids(const km_task *task) {
@@ -74,11 +78,17 @@ km_entry *km_entry_from_predictions(const km_arena *arena, json_t *manifest,
         !read_seeds(manifest, seeds, error))
         return NULL;
     g_autofree km_id *ids = case_ids(task);
-    g_autofree size_t *picks = g_malloc_n(seeds->len, task->sample_count * sizeof *picks);
+    g_autofree size_t *picks = g_malloc_n(seeds->len, km_task_pick_count(task) * sizeof *picks);
     intake into = {task, picks, 0};
-    km_prediction_form form = {
-        ids,  arena->folds, task->sample_count, task->choice_names, (void *)seeds->data, seeds->len,
-        take, &into};
+    km_prediction_form form = {ids,
+                               arena->folds,
+                               task->sample_count,
+                               task->choice_names,
+                               (void *)seeds->data,
+                               seeds->len,
+                               task->starts,
+                               take,
+                               &into};
     if (!km_predictions_read(&form, paths, NULL, error))
         return NULL;
     if (into.replaced)
@@ -91,15 +101,30 @@ km_entry *km_entry_from_predictions(const km_arena *arena, json_t *manifest,
         json_object_del(manifest, harness_keys[i]);
     km_entry *entry = km_entry_new(manifest, false);
     for (guint i = 0; i < seeds->len; i++)
-        km_entry_add_run(
-            entry, task,
-            (km_entry_run){g_array_index(seeds, uint32_t, i), 1, picks + i * task->sample_count});
+        km_entry_add_run(entry, task,
+                         (km_entry_run){g_array_index(seeds, uint32_t, i), 1,
+                                        picks + i * km_task_pick_count(task)});
     return entry;
+}
+
+static void write_answer(km_csv *csv, const km_task *task, size_t sample, const size_t *picks) {
+    if (!km_task_labels_nodes(task)) {
+        km_csv_int(csv, (int64_t)picks[sample]);
+        km_csv_text(csv, task->choice_names[picks[sample]]);
+        return;
+    }
+    size_t count = km_task_span(task, sample);
+    g_autofree bool *positive = g_new(bool, count);
+    for (size_t node = 0; node < count; node++)
+        positive[node] = picks[km_task_first_pick(task, sample) + node];
+    g_autofree char *list = km_list_nodes(positive, count);
+    km_csv_text(csv, list);
 }
 
 void km_entry_write_predictions(const km_arena *arena, const km_entry *entry, FILE *stream) {
     km_csv csv = {.stream = stream};
-    (void)fputs("id,fold,seed,choice,choice_name\n", stream);
+    (void)fprintf(stream, "id,fold,seed,%s\n",
+                  km_task_labels_nodes(arena->task) ? "nodes" : "choice,choice_name");
     for (guint r = 0; r < entry->runs->len; r++) {
         const km_entry_run *run = &g_array_index(entry->runs, km_entry_run, r);
         for (size_t i = 0; run->share == 1 && i < arena->task->sample_count; i++) {
@@ -107,8 +132,7 @@ void km_entry_write_predictions(const km_arena *arena, const km_entry *entry, FI
             km_csv_text(&csv, km_name_case(arena->task->samples[sample].case_id).text);
             km_csv_int(&csv, (int64_t)arena->folds[sample]);
             km_csv_int(&csv, run->seed);
-            km_csv_int(&csv, (int64_t)run->picks[sample]);
-            km_csv_text(&csv, arena->task->choice_names[run->picks[sample]]);
+            write_answer(&csv, arena->task, sample, run->picks);
             km_csv_end_row(&csv);
         }
     }

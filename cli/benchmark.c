@@ -10,8 +10,8 @@ static const GOptionEntry options[] = {
     KM_QUESTION_OPTIONS,
     KM_SPLIT_OPTIONS("How to make the folds (default: program)"),
     {"seed", 0, 0, G_OPTION_ARG_STRING, &km_given.seed, "Seeds the split (default: 204)", "N"},
-    {"rank-by", 0, 0, G_OPTION_ARG_STRING, &ranked_by, "The deciding metric (default: regret)",
-     "regret|accuracy"},
+    {"rank-by", 0, 0, G_OPTION_ARG_STRING, &ranked_by,
+     "The deciding metric (default: regret; for dataflow, f1)", "regret|accuracy|f1"},
     {"description", 0, 0, G_OPTION_ARG_STRING, &description, "What it is, and where its data is",
      "TEXT"},
     {"output", 'o', 0, G_OPTION_ARG_FILENAME, &output, "The new folder that export writes", "DIR"},
@@ -52,7 +52,8 @@ static bool define(const km_board *board, char **operands, GError **error) {
     g_auto(km_split_method) own = {0};
     return km_read_split(&definition.request, &own, error) &&
            km_read_request(&definition.request, error) &&
-           (!ranked_by || km_ranking_metric_find(ranked_by, &definition.ranked_by, error)) &&
+           km_ranking_metric_find(definition.request.question.axis, ranked_by,
+                                  &definition.ranked_by, error) &&
            km_board_define(board, &definition, error);
 }
 
@@ -66,8 +67,9 @@ static bool export(const km_board *board, char **operands, GError **error) {
     if (!output)
         return km_fail_usage(error, "export needs -o DIR");
     g_autoptr(km_arena) arena = open_arena(board, operands, error);
-    if (!arena ||
-        !km_arena_export(arena, operands[0], km_board_given.inputs, output, &km_terminal, error))
+    const char *inputs;
+    if (!arena || !km_read_inputs(arena->benchmark->question.axis, &inputs, error) ||
+        !km_arena_export(arena, operands[0], inputs, output, &km_terminal, error))
         return false;
     km_progress_note(&km_terminal, "wrote the folds and manifest.json to %s", output);
     return true;

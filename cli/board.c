@@ -26,8 +26,8 @@ bool km_read_split(km_evaluate_request *request, km_split_method *own, GError **
 bool km_refuse_question(GError **error) {
     const km_study_options *given = &km_given;
     return !(given->task || given->objective || given->platform || given->device ||
-             given->work_group || given->deadline || given->launches || km_board_given.split ||
-             km_board_given.folds) ||
+             given->work_group || given->deadline || given->launches || given->analysis ||
+             given->steps || km_board_given.split || km_board_given.folds) ||
            km_fail_usage(error, "a benchmark fixes its own task, objective, platform and split");
 }
 
@@ -50,7 +50,27 @@ static bool check_options(GError **error) {
            km_fail_usage(error, "--command and --submit run in one process, and take no shards");
 }
 
-bool km_read_outside(const char *dataset, km_outside **outside, GError **error) {
+const km_axis *km_read_axis(const km_evaluate_request *request, GError **error) {
+    if (!km_board_given.benchmark)
+        return request->question.axis;
+    g_autoptr(km_board) board =
+        km_refuse_question(error) ? km_board_open(km_board_given.folder, error) : NULL;
+    const km_benchmark *benchmark =
+        board ? km_board_find(board, km_board_given.benchmark, error) : NULL;
+    return benchmark ? benchmark->question.axis : NULL;
+}
+
+bool km_read_inputs(const km_axis *axis, const char **inputs, GError **error) {
+    *inputs = km_board_given.inputs;
+    if (!axis->labels_nodes)
+        return true;
+    *inputs = "graph";
+    return !km_board_given.inputs || strcmp(km_board_given.inputs, *inputs) == 0 ||
+           km_fail_usage(error, "the only input of the %s task is its graph", axis->name);
+}
+
+bool km_read_outside(const char *dataset, const km_axis *axis, km_outside **outside,
+                     GError **error) {
     const km_board_options *given = &km_board_given;
     *outside = NULL;
     if (!check_options(error))
@@ -59,9 +79,11 @@ bool km_read_outside(const char *dataset, km_outside **outside, GError **error) 
         return true;
     km_outside_request request = {{given->command, dataset, given->allowed},
                                   given->name,
-                                  given->inputs,
+                                  NULL,
                                   given->unconfined,
                                   &km_terminal};
+    if (!km_read_inputs(axis, &request.inputs, error))
+        return false;
     *outside = km_outside_new(&request, &(km_config){.without_sizes = km_given.no_sizes}, error);
     return *outside && km_check_own_name((*outside)->model.name, error);
 }
@@ -126,8 +148,7 @@ bool km_run_contest(km_study_command command, const km_evaluate_request *request
     const km_scope *scope = &request->scope;
     if (scope->test_suites || scope->train_suites || scope->thinned_suites)
         return km_fail_usage(error, "a benchmark takes every suite");
-    g_autoptr(km_board) board =
-        km_refuse_question(error) ? km_board_open(km_board_given.folder, error) : NULL;
+    g_autoptr(km_board) board = km_board_open(km_board_given.folder, error);
     const km_benchmark *benchmark =
         board ? km_board_find(board, km_board_given.benchmark, error) : NULL;
     g_autoptr(km_arena) arena = benchmark ? km_arena_open(benchmark, request->path, error) : NULL;

@@ -60,8 +60,15 @@ bool km_read_split(km_evaluate_request *request, km_split_method *own, GError **
 /* Refuses what a benchmark decides itself, if it was given. */
 bool km_refuse_question(GError **error);
 
+/* The task of the benchmark that was given, which must fix it alone; or else the request's. */
+const km_axis *km_read_axis(const km_evaluate_request *request, GError **error);
+
+/* What an outside model gets of the code; NULL for the default. */
+bool km_read_inputs(const km_axis *axis, const char **inputs, GError **error);
+
 /* Checks the options of KM_CONTEST_OPTIONS. `outside` gets NULL unless there is a --command. */
-bool km_read_outside(const char *dataset, km_outside **outside, GError **error);
+bool km_read_outside(const char *dataset, const km_axis *axis, km_outside **outside,
+                     GError **error);
 
 /* Runs the request's candidates on the benchmark that was given, and prints its standings. */
 bool km_run_contest(km_study_command command, const km_evaluate_request *request,

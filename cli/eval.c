@@ -9,7 +9,8 @@ static char *test_suites, *train_suites, *train_kernels, *thinned_suites;
 static gboolean as_json;
 
 static const GOptionEntry options[] = {
-    KM_MODEL_OPTIONS("Models, with commas between (default: static, blind, grewe, boosted)"),
+    KM_MODEL_OPTIONS(
+        "Models, with commas between (default: static, blind, grewe, boosted; for dataflow, ggnn)"),
     KM_NO_SIZES_OPTION,
     KM_QUESTION_OPTIONS,
     KM_SPLIT_OPTIONS("How to make the folds (default: program)"),
@@ -41,9 +42,10 @@ static bool fill(km_study *study, void *data, GError **error) {
     return true;
 }
 
-static GPtrArray *read_candidates(GError **error) {
+static GPtrArray *read_candidates(const km_axis *axis, GError **error) {
     g_autoptr(GString) names = g_string_new(NULL);
-    for (const km_model *const *model = km_default_models; *model; model++)
+    for (const km_model *const *model = axis->labels_nodes ? km_node_models : km_default_models;
+         *model; model++)
         g_string_append_printf(names, "%s%s", names->len ? "," : "", (*model)->name);
     return km_read_candidates(names->str, error);
 }
@@ -82,10 +84,12 @@ static bool run(char **operands, GError **error) {
         return km_fail_usage(error, "--thinned-suites goes with --train-kernels");
     g_auto(km_split_method) own = {0};
     g_autoptr(km_outside) outside = NULL;
-    if (!km_read_split(&request, &own, error) || !km_read_request(&request, error) ||
-        !km_read_outside(request.path, &outside, error))
+    if (!km_read_split(&request, &own, error) || !km_read_request(&request, error))
         return false;
-    g_autoptr(GPtrArray) candidates = outside ? NULL : read_candidates(error);
+    const km_axis *axis = km_read_axis(&request, error);
+    if (!axis || !km_read_outside(request.path, axis, &outside, error))
+        return false;
+    g_autoptr(GPtrArray) candidates = outside ? NULL : read_candidates(axis, error);
     if (!outside && !candidates)
         return false;
     const km_candidate *only[] = {outside ? outside->candidate : NULL, NULL};

@@ -28,6 +28,7 @@ static bool read_question(km_question *question, GError **error) {
     return question->axis && question->objective &&
            read_count("work-group", km_given.work_group, &question->work_group, error) &&
            read_count("launches", km_given.launches, &question->launches, error) &&
+           read_count("steps", km_given.steps, &question->steps, error) &&
            km_question_check(question, error);
 }
 
@@ -36,8 +37,10 @@ bool km_read_request(km_evaluate_request *request, GError **error) {
     bool ok =
         read_question(&request->question, error) && read_count("seed", km_given.seed, &seed, error);
     request->seed = (uint32_t)seed;
-    request->platform = km_given.platform;
-    return ok;
+    request->platform = km_given.analysis ? km_given.analysis : km_given.platform;
+    return ok &&
+           (!km_given.analysis || (request->question.axis->labels_nodes && !km_given.platform) ||
+            km_fail_usage(error, "--analysis goes with --task dataflow, in place of --platform"));
 }
 
 static bool check_setting(const char *text, const GPtrArray *candidates, GError **error) {

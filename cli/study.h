@@ -6,7 +6,8 @@
 #include "cli/shards.h"
 
 typedef struct {
-    char *task, *objective, *platform, *device, *work_group, *deadline, *launches;
+    char *task, *objective, *platform, *analysis, *device, *work_group, *deadline, *launches,
+        *steps;
     char **models, **settings, *preset, *seed, *jobs;
     gboolean no_sizes, again;
 } km_study_options;
@@ -27,7 +28,11 @@ extern km_study_options km_given;
     {"deadline", 0, 0, G_OPTION_ARG_STRING, &km_given.deadline, \
      "Seek the least energy within this time", "SECONDS"}, \
     {"launches", 0, 0, G_OPTION_ARG_STRING, &km_given.launches, \
-     "Spread the transfers over N launches", "N"}
+     "Spread the transfers over N launches", "N"}, \
+    {"analysis", 0, 0, G_OPTION_ARG_STRING, &km_given.analysis, \
+     "For dataflow: reachability, dominance, dependence, liveness or subexpressions", "A"}, \
+    {"steps", 0, 0, G_OPTION_ARG_STRING, &km_given.steps, \
+     "For dataflow: take the examples that N rounds of messages can solve (default: 30)", "N"}
 
 #define KM_MODEL_OPTIONS(model_help) \
     {"model", 'm', 0, G_OPTION_ARG_STRING_ARRAY, &km_given.models, model_help, \

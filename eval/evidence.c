@@ -175,7 +175,7 @@ km_evidence *km_evidence_load(km_dataset *dataset, const km_question *question, 
         {&km_machines, NULL},
         {&km_devices, NULL},
         {&km_choices, NULL},
-        {&km_builds, "recipe"},
+        {&km_builds, "kernel recipe"},
         {&km_cases, "kernel build source name payload_bytes transfer_bytes work_items"},
         {&km_inputs, NULL},
         {&km_origins, "kernel parent suite program name"},
@@ -188,6 +188,8 @@ km_evidence *km_evidence_load(km_dataset *dataset, const km_question *question, 
         if (!km_dataset_load(dataset, wanted[i].table, wanted[i].columns, evidence->rows, error))
             return NULL;
     evidence->grouping = km_grouping_new(evidence->rows);
+    if (question->axis->labels_nodes)
+        return g_steal_pointer(&evidence);
     if (question->axis->annotation && !km_read_annotations(dataset, evidence, error))
         return NULL;
     if (!question->axis->annotation && !read_measurements(dataset, evidence, error))
@@ -203,6 +205,7 @@ void km_evidence_free(km_evidence *evidence) {
     for (size_t i = 0; i < evidence->platform_count; i++) {
         g_free(evidence->platforms[i].name);
         g_array_unref(evidence->platforms[i].observations);
+        g_clear_pointer(&evidence->platforms[i].examples, g_array_unref);
     }
     g_free(evidence->platforms);
     g_clear_pointer(&evidence->grouping, km_grouping_free);

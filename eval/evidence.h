@@ -26,6 +26,8 @@ typedef struct {
     char *name;           /* the machine's, with the start of its id if another has the same */
     GArray *observations; /* km_observation, by case and choice: the latest of each pair */
     km_id state;          /* changes with the platform's measurements and its kernels' groups */
+    GArray *examples;     /* km_sample, for a task that labels nodes; else NULL */
+    size_t repeated;      /* see km_task */
 } km_platform;
 
 typedef struct {
@@ -35,8 +37,10 @@ typedef struct {
     km_grouping *grouping;
     size_t platform_count;
     km_platform *platforms; /* one for each machine */
+    size_t without_graph;   /* see km_task */
 } km_evidence;
 
+/* For a task that labels nodes it has no platforms yet: see examples.h. */
 km_evidence *km_evidence_load(km_dataset *dataset, const km_question *question, GError **error);
 void km_evidence_free(km_evidence *evidence);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_evidence, km_evidence_free)

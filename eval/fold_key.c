@@ -62,6 +62,8 @@ static void append_question(km_fold_hasher *hasher, GByteArray *bytes, size_t sa
     append_reals(bytes, input->sizes, KM_SIZE_COUNT);
     append_text(bytes, launch);
     append_code(hasher, bytes, input);
+    if (km_task_labels_nodes(task))
+        APPEND(bytes, input->root);
     for (size_t c = 0; c < task->choice_count; c++) {
         bool legal = km_cell_is_legal(&km_task_row(task, sample)[c]);
         APPEND(bytes, legal);
@@ -75,6 +77,11 @@ static void append_answer(GByteArray *bytes, const km_task *task, size_t sample)
     APPEND(bytes, own->case_id);
     APPEND(bytes, own->build);
     APPEND(bytes, own->best);
+    if (own->example) {
+        APPEND(bytes, own->example->steps);
+        g_byte_array_append(bytes, (const guint8 *)own->example->positive,
+                            (guint)own->example->node_count);
+    }
     for (size_t c = 0; c < task->choice_count; c++) {
         km_cost cost = km_task_row(task, sample)[c].cost;
         append_reals(bytes, (double[]){cost.value, cost.low, cost.high}, 3);
@@ -85,6 +92,8 @@ static void append_setup(GByteArray *bytes, const km_validation *validation) {
     const km_task *task = validation->task;
     APPEND(bytes, validation->candidate->key);
     APPEND(bytes, validation->seed);
+    if (km_task_labels_nodes(task))
+        APPEND(bytes, task->most_steps);
     for (size_t c = 0; task->choice_names && c < task->choice_count; c++)
         append_text(bytes, task->choice_names[c]);
     for (size_t c = 0; task->choices && c < task->choice_count; c++) {

@@ -93,6 +93,8 @@ km_grouping *km_grouping_new(const km_batch *rows) {
         const km_trait *trait = km_batch_row(rows, &km_traits, i);
         join(grouping, trait->kernel, trait->trait, BY_FAMILY);
     }
+    for (size_t i = 0; i < km_batch_count(rows, &km_builds); i++)
+        node_of(grouping, ((const km_build *)km_batch_row(rows, &km_builds, i))->kernel);
     return grouping;
 }
 

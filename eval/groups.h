@@ -16,14 +16,14 @@ typedef struct {
 
 typedef struct km_grouping km_grouping;
 
-/* From a batch's cases, origins and traits. Kernels with no origin share one unnamed suite, in
- * which each is a program. */
+/* From a batch's cases, builds, origins and traits. Kernels with no origin share one unnamed suite,
+ * in which each is a program. */
 km_grouping *km_grouping_new(const km_batch *rows);
 void km_grouping_free(km_grouping *grouping);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_grouping, km_grouping_free)
 
-/* For the kernel of one of those cases. Its suites live as long as the grouping, and its origins as
- * long as the batch. */
+/* For the kernel of one of those cases or builds. Its suites live as long as the grouping, and its
+ * origins as long as the batch. */
 km_groups km_grouping_find(const km_grouping *grouping, km_id kernel);
 
 /* Renumbers groups from 0 in order of first appearance, and returns how many there are. */

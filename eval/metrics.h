@@ -1,4 +1,4 @@
-/* Scores choices against a task's costs. `picks` holds one legal choice for each sample. */
+/* Scores choices against a task's costs. `picks` are legal, and laid out as task.h says. */
 #ifndef KM_EVAL_METRICS_H
 #define KM_EVAL_METRICS_H
 
@@ -9,9 +9,14 @@
 double km_task_charge(const km_task *task, size_t sample, size_t choice);
 
 typedef enum {
-    KM_METRIC_ACCURACY,
-    KM_METRIC_F1,  /* the mean over the choices that are ever true or picked */
-    KM_METRIC_MCC, /* for both, a sample's true choice is the pick if that is right, else the best
+    KM_METRIC_ACCURACY, /* the share of the samples whose picks are all right */
+    /* These three are means over the choices that are ever true or picked. In a task that labels
+     * nodes they are those of the positive nodes, and the metrics of cost are NaN. */
+    KM_METRIC_PRECISION,
+    KM_METRIC_RECALL,
+    KM_METRIC_F1,
+    KM_METRIC_MCC, /* for all four, a sample's true choice is the pick if that is right, else the
+                    * best
                     */
     KM_METRIC_REGRET,
     KM_METRIC_MEAN_SPEEDUP,
@@ -37,9 +42,18 @@ enum {
 
 size_t km_tally_size(const km_task *task);
 
-/* Speedups are over the choice `baseline`. */
-void km_tally_add(const km_task *task, size_t sample, size_t pick, size_t baseline, double *tally);
+/* Speedups are over the picks in `baseline`. */
+void km_tally_add(const km_task *task, size_t sample, const size_t *picks, const size_t *baseline,
+                  double *tally);
+
 void km_tally_metrics(const km_task *task, const double *tally, double metrics[KM_METRIC_COUNT]);
+
+/* The parts of a tally that count a choice: its right picks, its picks, and where it is true. */
+typedef enum { KM_HITS, KM_PICKED, KM_TRUTHS, KM_COUNTS_PER_CHOICE } km_choice_count;
+
+static inline size_t km_tally_part(size_t choice, km_choice_count count) {
+    return KM_TALLY_CHOICES + KM_COUNTS_PER_CHOICE * choice + count;
+}
 
 enum { KM_TOLERANCE_COUNT = 4 };
 extern const double km_tolerances[KM_TOLERANCE_COUNT];
@@ -52,7 +66,7 @@ typedef struct {
     size_t timeouts; /* picks charged only their deadline, which flatters regret and speedup */
     double regret;   /* the geometric mean of chosen cost over best cost, minus 1 */
     double mean_speedup, geometric_speedup;
-    double f1, mcc, oracle_share;
+    double precision, recall, f1, mcc, oracle_share;
 } km_scores;
 
 /* Speedups are over the picks in `baseline`. */
@@ -61,7 +75,8 @@ km_scores km_score(const km_task *task, const size_t *picks, const size_t *basel
 /* For each choice, on how many samples it is right. */
 double *km_times_right(const km_task *task);
 
-/* The choice that is right most often, in hindsight; where it is illegal, the next such. */
+/* The choice that is right most often, in hindsight; where it is illegal, the next such. For nodes
+ * it is "positive", since the other has an F1 of 0. */
 size_t *km_picks_best_fixed(const km_task *task, size_t *choice);
 
 #endif

@@ -26,7 +26,9 @@ MODELS(DECLARE)
 #define DEFAULT_MODELS &km_static_model, &km_blind_model, &km_grewe_model, &km_boosted_model
 const km_model *const km_default_models[] = {DEFAULT_MODELS, NULL};
 const km_model *const km_models[] = {DEFAULT_MODELS, MODELS(ADDRESS) NULL};
+const km_model *const km_node_models[] = {&km_ggnn_model, NULL};
 
 const km_model *km_model_find(const char *name) {
-    return km_named_find(km_models, "model", name, NULL);
+    const km_model *model = km_named_find(km_models, "model", name, NULL);
+    return model ? model : km_named_find(km_node_models, "model", name, NULL);
 }

@@ -57,6 +57,8 @@ struct km_model_input {
     /* If the plan reads them: for each choice, an input whose `code` is that of the variant which
      * the choice would run, or NULL if there is no such variant. */
     const km_model_input *const *variants;
+    /* In a task that labels nodes, code[0] is the graph of one function, whatever the plan says. */
+    size_t node_count, root;
 };
 
 typedef struct km_training km_training;
@@ -83,6 +85,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_training, km_training_free)
 
 struct km_design;
 
+/* The tasks that a model serves: those that choose for a case, or those that label nodes. */
+typedef enum { KM_ABOUT_CASES, KM_ABOUT_NODES, KM_ABOUT_EITHER } km_subject_matter;
+
 typedef struct {
     const char *name;
     const char *paper; /* such as "Cummins et al., PACT 2017"; NULL for the project's own */
@@ -90,12 +95,14 @@ typedef struct {
      * other versions are not used. */
     int version;
     const km_setting *settings; /* ends with one that has no name; may be NULL */
+    km_subject_matter subject;
     /* Fills a zeroed plan, or refuses the configuration. NULL: it reads sizes only, in one way. */
     bool (*plan)(const km_config *config, km_model_plan *plan, GError **error);
     /* `training` stays valid until `release`, or until `save` has returned. */
     void *(*fit)(const km_training *training, GError **error);
-    /* Fills a zeroed row of `scores` for each input, one for each choice; the highest legal one is
-     * taken. They are probabilities if the model has any. A fold's inputs come in one call. */
+    /* Fills a zeroed row of `scores` for each input, or each node of each, one for each choice; the
+     * highest legal one is taken. They are probabilities if the model has any. A fold's inputs come
+     * in one call. */
     bool (*predict)(const void *fitted, const km_model_input *inputs, size_t count, double *scores,
                     GError **error);
     void (*release)(void *fitted);
@@ -108,11 +115,15 @@ typedef struct {
 } km_model;
 
 extern const km_model km_static_model, km_blind_model, km_grewe_model, km_boosted_model;
+extern const km_model km_ggnn_model, km_node_blind_model;
 
 /* All of them, and the quick ones that run when none is named. Both end with NULL. */
 extern const km_model *const km_models[], *const km_default_models[];
 
-/* NULL if there is none. */
+/* Those that label nodes, apart from their control. All run when none is named. */
+extern const km_model *const km_node_models[];
+
+/* Of either kind; NULL if there is none. */
 const km_model *km_model_find(const char *name);
 
 /* A model with its configuration checked and its plan made. */

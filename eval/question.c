@@ -138,6 +138,7 @@ static const km_axis km_work_group_axis = {.name = "work-group",
     X(parallelism) \
     X(safety) \
     X(transforms) \
+    X(dataflow) \
     /* a new one goes above */
 /* clang-format on */
 #define DECLARE(name) extern const km_axis km_##name##_axis;
@@ -146,15 +147,34 @@ AXES(DECLARE)
 
 const km_axis *const km_axes[] = {&km_device_axis, &km_work_group_axis, AXES(ADDRESS) NULL};
 
+enum { USUAL_STEPS = 30, MOST_STEPS = 1000 };
+
 km_question km_question_default(void) {
     return (km_question){.axis = km_axes[0],
                          .objective = km_objectives[0],
                          .work_group = KM_MISSING,
                          .launches = 1,
-                         .deadline_s = NAN};
+                         .deadline_s = NAN,
+                         .steps = USUAL_STEPS};
+}
+
+static bool check_steps(const km_question *question, GError **error) {
+    if (!question->axis->labels_nodes)
+        return question->steps == USUAL_STEPS ||
+               km_fail_usage(error, "--steps goes with --task dataflow");
+    if (question->objective != &total_time || question->work_group != KM_MISSING ||
+        question->launches != 1)
+        return km_fail_usage(error,
+                             "the %s task measures nothing, and takes no --objective, --work-group "
+                             "or --launches",
+                             question->axis->name);
+    return (question->steps >= 1 && question->steps <= MOST_STEPS) ||
+           km_fail_usage(error, "--steps takes a number from 1 to %d", MOST_STEPS);
 }
 
 bool km_question_check(const km_question *question, GError **error) {
+    if (!check_steps(question, error))
+        return false;
     if (question->device && !question->axis->one_device)
         return km_fail_usage(error,
                              "--device goes with --task work-group, or another on one device");
@@ -169,4 +189,10 @@ bool km_question_check(const km_question *question, GError **error) {
     if (!isnan(question->deadline_s) && question->objective != &energy)
         return km_fail_usage(error, "--deadline goes with --objective energy");
     return true;
+}
+
+bool km_question_has_cases(const km_question *question, GError **error) {
+    return !question->axis->labels_nodes ||
+           km_fail_usage(error, "the %s task has no cases to run or advise on; 'eval' scores it",
+                         question->axis->name);
 }

@@ -35,11 +35,14 @@ typedef struct {
     const char *annotation;
     const char *const *classes;
     bool whole_programs; /* its choices are theirs, which no other task sees */
+    bool labels_nodes; /* it has examples in place of cases, and needs none of the above */
 } km_axis;
 
 /* The first of each is the default. Both end with NULL. */
 extern const km_objective *const km_objectives[];
 extern const km_axis *const km_axes[];
+
+extern const km_axis km_dataflow_axis;
 
 struct km_question {
     const km_axis *axis;
@@ -48,12 +51,16 @@ struct km_question {
     int64_t work_group; /* the number of work-items that every choice must have, or KM_MISSING */
     int64_t launches;   /* over which transfers are spread */
     double deadline_s;  /* NaN for none */
+    int64_t steps;      /* the most rounds of messages that an example may need */
 };
 
 km_question km_question_default(void);
 
 /* Refuses settings that do not go together. */
 bool km_question_check(const km_question *question, GError **error);
+
+/* Refuses a task that labels nodes, for a command that works on cases. */
+bool km_question_has_cases(const km_question *question, GError **error);
 
 km_cost km_cost_scaled(km_cost cost, double factor);
 

@@ -4,6 +4,10 @@
 
 void km_question_write(const km_question *question, const char *device, json_t *object) {
     json_object_set_new(object, "task", json_string(question->axis->name));
+    if (question->axis->labels_nodes) {
+        json_object_set_new(object, "steps", json_integer(question->steps));
+        return;
+    }
     json_object_set_new(object, "objective", json_string(question->objective->name));
     if (device)
         json_object_set_new(object, "device", km_json_string(device));
@@ -24,7 +28,9 @@ bool km_question_read(const json_t *object, km_question *question, GError **erro
     if (json_object_get(object, "launches"))
         question->launches = km_json_get_int(object, "launches");
     question->axis = km_named_find(km_axes, "task", km_json_get_text(object, "task"), error);
-    if (question->axis)
+    if (question->axis && question->axis->labels_nodes)
+        question->steps = km_json_get_int(object, "steps");
+    else if (question->axis)
         question->objective =
             km_named_find(km_objectives, "objective", km_json_get_text(object, "objective"), error);
     return question->axis && question->objective && km_question_check(question, error);

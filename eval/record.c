@@ -8,7 +8,11 @@
 char *km_record_describe(const km_question *question, const char *device,
                          const km_split_method *method) {
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%s by %s", question->axis->name, question->objective->name);
+    if (question->axis->labels_nodes)
+        g_string_printf(text, "%s within %" G_GINT64_FORMAT " steps", question->axis->name,
+                        question->steps);
+    else
+        g_string_printf(text, "%s by %s", question->axis->name, question->objective->name);
     if (!isnan(question->deadline_s))
         g_string_append_printf(text, " within %.15g s", question->deadline_s);
     if (question->launches > 1)
@@ -55,17 +59,10 @@ static json_t *find_intervals(const km_task *task, const size_t *picks, const si
     return intervals;
 }
 
-static json_t *add_scores(json_t *object, const km_task *task, const size_t *picks,
-                          const size_t *baseline) {
-    km_scores scores = km_score(task, picks, baseline);
-    set_count(object, "correct", scores.correct);
-    set_real(object, "accuracy", share(scores.correct, task->sample_count));
+static void add_costs(json_t *object, const km_task *task, km_scores scores) {
     set_real(object, "decided_accuracy", share(scores.decided_correct, scores.decided));
-    set_real(object, "regret", scores.regret);
     set_real(object, "mean_speedup", scores.mean_speedup);
     set_real(object, "geometric_speedup", scores.geometric_speedup);
-    set_real(object, "f1", scores.f1);
-    set_real(object, "mcc", scores.mcc);
     set_real(object, "oracle_share", scores.oracle_share);
     set_count(object, "timeouts", scores.timeouts);
     json_t *within = json_object();
@@ -74,8 +71,35 @@ static json_t *add_scores(json_t *object, const km_task *task, const size_t *pic
         set_real(within, key, share(scores.within[t], task->sample_count));
     }
     json_object_set_new(object, "within", within);
+}
+
+static json_t *add_scores(json_t *object, const km_task *task, const size_t *picks,
+                          const size_t *baseline) {
+    km_scores scores = km_score(task, picks, baseline);
+    set_count(object, "correct", scores.correct);
+    set_real(object, "accuracy", share(scores.correct, task->sample_count));
+    set_real(object, "regret", scores.regret);
+    set_real(object, "precision", scores.precision);
+    set_real(object, "recall", scores.recall);
+    set_real(object, "f1", scores.f1);
+    set_real(object, "mcc", scores.mcc);
+    if (!km_task_labels_nodes(task))
+        add_costs(object, task, scores);
     json_object_set_new(object, "intervals", find_intervals(task, picks, baseline));
     return object;
+}
+
+static void add_ties(json_t *object, const km_task *task, const size_t *picks) {
+    size_t decided = km_score(task, picks, picks).decided;
+    set_count(object, "decided", decided);
+    set_real(object, "tie_share", share(task->sample_count - decided, task->sample_count));
+}
+
+static void add_examples(json_t *object, const km_task *task) {
+    set_count(object, "nodes", km_task_pick_count(task));
+    set_real(object, "left_out_share", share(task->left_out, task->left_out + task->kept));
+    set_count(object, "repeated", task->repeated);
+    set_count(object, "without_graph", task->without_graph);
 }
 
 static void add_setup(json_t *object, const km_setup *setup) {
@@ -103,14 +127,15 @@ json_t *km_record_scores(const km_setup *setup, const km_model *model, const siz
     size_t fixed_choice;
     g_autofree size_t *fixed = km_picks_best_fixed(task, &fixed_choice);
     g_autofree size_t *oracle = km_task_labels(task);
-    km_scores scores = km_score(task, picks, fixed);
 
     json_t *object = json_object(), *best_fixed = json_object();
     set_text(object, "model", model->name);
     add_setup(object, setup);
     add_scores(object, task, picks, fixed);
-    set_count(object, "decided", scores.decided);
-    set_real(object, "tie_share", share(task->sample_count - scores.decided, task->sample_count));
+    if (km_task_labels_nodes(task))
+        add_examples(object, task);
+    else
+        add_ties(object, task, picks);
     set_count(object, "left_out", task->left_out);
     set_count(object, "without_features", without_features);
     set_count(object, "folds", setup->split->fold_count);
@@ -132,20 +157,43 @@ static km_id_hex hash_by_case(const km_task *task, const size_t *numbers) {
     return km_hex(km_id_of(text->str, NULL));
 }
 
+/* A byte for each pick of a task that labels nodes; else none. */
+static GByteArray *node_bytes(const km_task *task, const size_t *picks) {
+    GByteArray *bytes = g_byte_array_new();
+    g_byte_array_set_size(bytes, km_task_labels_nodes(task) ? (guint)km_task_pick_count(task) : 0);
+    for (guint i = 0; i < bytes->len; i++)
+        bytes->data[i] = (guint8)picks[i];
+    return bytes;
+}
+
+static km_result result_of(const km_task *task, size_t sample, const size_t *picks,
+                           const GByteArray *nodes) {
+    km_result result = {.case_id = task->samples[sample].case_id};
+    if (nodes->len)
+        result.nodes =
+            (km_bytes){nodes->data + km_task_first_pick(task, sample), km_task_span(task, sample)};
+    else
+        result.choice = km_task_row(task, sample)[picks[sample]].choice;
+    return result;
+}
+
 void km_record_store(const km_setup *setup, const json_t *scores, const size_t *picks,
                      const km_batch *stored, km_writer *writer) {
     const km_task *task = setup->task;
     const km_split *split = setup->split;
     g_autofree char *text = km_json_text(scores);
     g_autofree char *seed = g_strdup_printf("%" G_GUINT32_FORMAT, setup->seed);
+    g_autoptr(GByteArray) nodes = node_bytes(task, picks);
+    km_id_hex picked =
+        nodes->len ? km_hex(km_id_of_bytes(nodes->data, nodes->len)) : hash_by_case(task, picks);
     km_evaluation evaluation = {
-        .id = km_id_of("evaluation", text, hash_by_case(task, picks).text, NULL),
+        .id = km_id_of("evaluation", text, picked.text, NULL),
         .run = km_writer_run(writer),
         .machine = setup->platform->machine->id,
         .split = km_id_of("split", split->method->name, seed, hash_by_case(task, split->folds).text,
                           NULL),
         .task = setup->question->axis->name,
-        .objective = setup->question->objective->name,
+        .objective = km_json_get_text(scores, "objective"),
         .split_name = split->method->name,
         .model = km_json_get_text(scores, "model"),
         .seed = setup->seed,
@@ -155,12 +203,13 @@ void km_record_store(const km_setup *setup, const json_t *scores, const size_t *
         return;
     km_writer_add(writer, &km_evaluations, &evaluation);
     for (size_t i = 0; i < task->sample_count; i++) {
-        km_id case_id = task->samples[i].case_id, choice = km_task_row(task, i)[picks[i]].choice;
-        int64_t fold = (int64_t)split->folds[i];
-        km_writer_add(
-            writer, &km_splits,
-            &(km_fold){evaluation.split, case_id, split->method->name, setup->seed, fold});
-        km_writer_add(writer, &km_results, &(km_result){evaluation.id, case_id, choice, fold});
+        km_result result = result_of(task, i, picks, nodes);
+        result.evaluation = evaluation.id;
+        result.fold = (int64_t)split->folds[i];
+        km_writer_add(writer, &km_splits,
+                      &(km_fold){evaluation.split, result.case_id, split->method->name, setup->seed,
+                                 result.fold});
+        km_writer_add(writer, &km_results, &result);
     }
 }
 

@@ -86,7 +86,7 @@ static tallies tally_blocks(const km_task *task, const blocks *pooled, km_runs_o
     for (size_t seed = 0; seed < runs.count; seed++) {
         memset(own, 0, pooled->count * size * sizeof *own);
         for (size_t i = 0; i < task->sample_count; i++)
-            km_tally_add(task, i, runs.picks[seed][i], baseline[i], own + pooled->of[i] * size);
+            km_tally_add(task, i, runs.picks[seed], baseline, own + pooled->of[i] * size);
         for (size_t block = 0; block < pooled->count; block++) {
             for (size_t part = 0; part < size; part++) {
                 rows[block * width + seed % pools * size + part] += own[block * size + part];
@@ -178,22 +178,55 @@ void km_estimate_metrics(const km_task *task, km_runs_of_model runs, const size_
     g_free(counted.rows);
 }
 
-/* A row for each block, with each model's sum of one part of the tally, as a mean over seeds. */
+/* What a test sums. F1 is a ratio of two sums; the other metrics rise or fall with one. */
+enum { AMOUNT, DIVISOR, SUMS };
+
+static void add_sums(const double *tally, km_metric metric, double weight, double *sums) {
+    if (metric == KM_METRIC_F1) {
+        sums[AMOUNT] += weight * 2 * tally[km_tally_part(1, KM_HITS)];
+        sums[DIVISOR] +=
+            weight * (tally[km_tally_part(1, KM_PICKED)] + tally[km_tally_part(1, KM_TRUTHS)]);
+    } else {
+        sums[AMOUNT] +=
+            weight * tally[metric == KM_METRIC_ACCURACY ? KM_TALLY_RIGHT : KM_TALLY_LOG_REGRET];
+    }
+}
+
+static size_t sums_for(km_metric metric) {
+    return metric == KM_METRIC_F1 ? SUMS : 1;
+}
+
+/* A row for each block, with each model's sums, as means over seeds. */
 static double *sum_blocks(const km_task *task, const blocks *pooled, const km_runs_of_model *models,
-                          size_t count, size_t part) {
-    size_t width = padded(count), size = km_tally_size(task);
+                          size_t count, km_metric metric) {
+    size_t width = padded(sums_for(metric) * count), size = km_tally_size(task);
     double *rows = g_malloc0_n(pooled->count, width * sizeof *rows);
     for (size_t model = 0; model < count; model++) {
-        /* Neither part depends on the baseline. */
+        /* No sum depends on the baseline. */
         tallies counted = tally_blocks(task, pooled, models[model], models[model].picks[0], NULL);
         for (size_t block = 0; block < pooled->count; block++)
             for (size_t seed = 0; seed < counted.seeds; seed++)
-                rows[block * width + model] +=
-                    counted.rows[block * counted.width + seed * size + part] /
-                    (double)models[model].count;
+                add_sums(counted.rows + block * counted.width + seed * size, metric,
+                         1 / (double)models[model].count,
+                         rows + block * width + sums_for(metric) * model);
         g_free(counted.rows);
     }
     return rows;
+}
+
+/* How far apart two models are, once they have swapped the blocks whose signs are flipped. */
+static double gap(const double *seen, const double *flipped, size_t a, size_t b, km_metric metric) {
+    if (metric != KM_METRIC_F1)
+        return fabs(flipped[a] - flipped[b]);
+    double first[SUMS], second[SUMS];
+    for (size_t i = 0; i < SUMS; i++) {
+        double both = seen[SUMS * a + i] + seen[SUMS * b + i];
+        double apart = flipped[SUMS * a + i] - flipped[SUMS * b + i];
+        first[i] = both + apart;
+        second[i] = both - apart;
+    }
+    return fabs(first[AMOUNT] / fmax(first[DIVISOR], 1) -
+                second[AMOUNT] / fmax(second[DIVISOR], 1));
 }
 
 /* Pattern 0 flips nothing. */
@@ -209,10 +242,9 @@ static void draw_signs(double *signs, size_t count, size_t pattern, GRand *rando
 double *km_paired_tests(const km_task *task, const km_runs_of_model *models, size_t count,
                         km_metric metric) {
     g_auto(blocks) pooled = find_blocks(task);
-    size_t part = metric == KM_METRIC_ACCURACY ? KM_TALLY_RIGHT : KM_TALLY_LOG_REGRET;
-    size_t width = padded(count);
+    size_t width = padded(sums_for(metric) * count);
     size_t patterns = pooled.count > MOST_EXACT ? FLIPS + 1 : (size_t)1 << pooled.count;
-    g_autofree double *rows = sum_blocks(task, &pooled, models, count, part);
+    g_autofree double *rows = sum_blocks(task, &pooled, models, count, metric);
     g_autofree double *signs = all_ones(pooled.count);
     g_autofree double *seen = g_new(double, width), *flipped = g_new(double, width);
     weigh_rows(rows, width, signs, pooled.count, seen);
@@ -225,9 +257,9 @@ double *km_paired_tests(const km_task *task, const km_runs_of_model *models, siz
         for (size_t a = 0; a < count; a++) {
             for (size_t b = 0; b < count; b++) {
                 /* Differences that are equal but for rounding count as equal. */
-                double slack = 1e-11 * (seen[a] + seen[b]);
+                double slack = 1e-11 * (metric == KM_METRIC_F1 ? 1 : seen[a] + seen[b]);
                 p_values[a * count + b] +=
-                    fabs(flipped[a] - flipped[b]) >= fabs(seen[a] - seen[b]) - slack;
+                    gap(seen, flipped, a, b, metric) >= gap(seen, seen, a, b, metric) - slack;
             }
         }
     }

@@ -22,8 +22,8 @@ typedef struct {
 void km_estimate_metrics(const km_task *task, km_runs_of_model runs, const size_t *baseline,
                          km_estimate estimates[KM_METRIC_COUNT]);
 
-/* A square matrix of two-sided p-values, for each pair of models being equal in accuracy or in
- * regret. */
+/* A square matrix of two-sided p-values, for each pair of models being equal in accuracy, in
+ * regret, or in the F1 of positive nodes. */
 double *km_paired_tests(const km_task *task, const km_runs_of_model *models, size_t count,
                         km_metric metric);
 

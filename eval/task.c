@@ -14,6 +14,11 @@ km_task *km_task_subset(const km_task *whole, const size_t *samples, size_t coun
         part->samples[i] = whole->samples[samples[i]];
         memcpy(part->cells + i * whole->choice_count, km_task_row(whole, samples[i]), row_bytes);
     }
+    if (km_task_labels_nodes(whole)) {
+        part->starts = g_new0(size_t, count + 1);
+        for (size_t i = 0; i < count; i++)
+            part->starts[i + 1] = part->starts[i] + part->samples[i].example->node_count;
+    }
     return part;
 }
 
@@ -21,6 +26,7 @@ void km_task_free(km_task *task) {
     g_free(task->choices);
     g_free(task->samples);
     g_free(task->cells);
+    g_free(task->starts);
     g_strfreev(task->choice_names);
     g_free(task);
 }
@@ -49,8 +55,12 @@ size_t km_task_pick(const km_task *task, size_t sample, const double *scores) {
 }
 
 size_t *km_task_labels(const km_task *task) {
-    size_t *labels = g_new(size_t, task->sample_count);
-    for (size_t i = 0; i < task->sample_count; i++)
-        labels[i] = task->samples[i].best;
+    size_t *labels = g_new(size_t, km_task_pick_count(task)), *next = labels;
+    for (const km_sample *own = task->samples; own < task->samples + task->sample_count; own++) {
+        if (!own->example)
+            *next++ = own->best;
+        for (size_t node = 0; own->example && node < own->example->node_count; node++)
+            *next++ = own->example->positive[node];
+    }
     return labels;
 }

@@ -14,6 +14,7 @@ typedef struct {
     size_t fold;
     GArray *test;
     km_id key;
+    size_t pick_count; /* of its test samples */
 } job;
 
 typedef struct {
@@ -47,15 +48,16 @@ static bool test_fold(const job *own, double *picks, GError **error) {
         return false;
     const size_t *samples = (void *)own->test->data, count = own->test->len;
     g_autofree km_model_input *inputs = g_new(km_model_input, count);
-    g_autofree double *scores = g_malloc0_n(count, task->choice_count * sizeof *scores);
+    g_autofree double *scores = g_malloc0_n(own->pick_count, task->choice_count * sizeof *scores);
     for (size_t i = 0; i < count; i++)
         inputs[i] = own->validation->inputs[samples[i]];
     bool ok = model->predict(fitted, inputs, count, scores, error);
     model->release(fitted);
-    for (size_t i = 0; ok && i < count * task->choice_count; i++)
+    for (size_t i = 0; ok && i < own->pick_count * task->choice_count; i++)
         ok = !isnan(scores[i]) || km_fail(error, "it rated a choice with what is not a number");
-    for (size_t i = 0; ok && i < count; i++)
-        picks[i] = (double)km_task_pick(task, samples[i], scores + i * task->choice_count);
+    for (size_t i = 0, k = 0; ok && i < count; i++)
+        for (size_t end = k + km_task_span(task, samples[i]); k < end; k++)
+            picks[k] = (double)km_task_pick(task, samples[i], scores + k * task->choice_count);
     return ok;
 }
 
@@ -84,10 +86,10 @@ static GBytes *work(size_t index, void *data) {
     /* The folds already fill the processors; this reaches the libraries that models load. */
     if (!own->validation->candidate->plan.alone)
         g_setenv("OMP_NUM_THREADS", "1", true);
-    g_autofree double *picks = g_new(double, own->test->len);
+    g_autofree double *picks = g_new(double, own->pick_count);
     km_trained_fold row = {.key = own->key,
                            .model = own->validation->candidate->name,
-                           .picks = {picks, own->test->len}};
+                           .picks = {picks, own->pick_count}};
     double started_s;
     forget_peak();
     read_usage(&started_s, &row.peak_bytes);
@@ -144,24 +146,29 @@ static void add_jobs(GArray *jobs, km_validation *validation, km_fold_hasher *ha
         if (same < jobs->len)
             g_array_append_vals(g_array_index(jobs, job, same).test, test->data, test->len);
         else
-            g_array_append_vals(jobs, &(job){validation, fold, g_steal_pointer(&test), trained}, 1);
+            g_array_append_vals(jobs, &(job){validation, fold, g_steal_pointer(&test), trained, 0},
+                                1);
     }
     for (guint i = first; i < jobs->len; i++) {
         job *own = &g_array_index(jobs, job, i);
         own->key = validation->candidate->plan.uncached ? km_random_id()
                                                         : km_fold_key(hasher, own->key, own->test);
+        for (guint t = 0; t < own->test->len; t++)
+            own->pick_count += km_task_span(validation->task, g_array_index(own->test, size_t, t));
     }
 }
 
 /* A file can hold anything under a key. */
 static bool answers(const km_trained_fold *row, const job *own) {
     const km_task *task = own->validation->task;
-    bool fits = row && row->picks.count == own->test->len;
-    for (guint i = 0; fits && i < own->test->len; i++) {
-        double pick = row->picks.values[i];
-        const km_cell *cells = km_task_row(task, g_array_index(own->test, size_t, i));
-        fits = pick >= 0 && pick < (double)task->choice_count &&
-               km_cell_is_legal(&cells[(size_t)pick]);
+    bool fits = row && row->picks.count == own->pick_count;
+    for (size_t i = 0, k = 0; fits && i < own->test->len; i++) {
+        size_t sample = g_array_index(own->test, size_t, i);
+        for (size_t end = k + km_task_span(task, sample); fits && k < end; k++) {
+            double pick = row->picks.values[k];
+            fits = pick >= 0 && pick < (double)task->choice_count &&
+                   km_cell_is_legal(&km_task_row(task, sample)[(size_t)pick]);
+        }
     }
     return fits;
 }
@@ -202,8 +209,13 @@ static void take_picks(const job *own, const km_trained_fold *row) {
         validation->folds_missing++;
         return;
     }
-    for (guint i = 0; i < own->test->len; i++)
-        validation->picks[g_array_index(own->test, size_t, i)] = (size_t)row->picks.values[i];
+    const double *next = row->picks.values;
+    for (guint i = 0; i < own->test->len; i++) {
+        size_t sample = g_array_index(own->test, size_t, i);
+        size_t *picks = validation->picks + km_task_first_pick(validation->task, sample);
+        for (size_t k = 0; k < km_task_span(validation->task, sample); k++)
+            picks[k] = (size_t)*next++;
+    }
     validation->cpu_s += row->cpu_s;
     validation->peak_bytes = MAX(validation->peak_bytes, row->peak_bytes);
 }
@@ -222,7 +234,7 @@ bool km_validate_all(km_validation *const *validations, size_t count,
     g_autoptr(km_fold_hasher) hasher = km_fold_hasher_new();
     g_array_set_clear_func(jobs, clear_job);
     for (size_t i = 0; i < count; i++) {
-        validations[i]->picks = g_new0(size_t, validations[i]->task->sample_count);
+        validations[i]->picks = g_new0(size_t, km_task_pick_count(validations[i]->task));
         add_jobs(jobs, validations[i], hasher);
     }
     /* Of rows with one key, the last that was stored counts. */

@@ -15,7 +15,7 @@ typedef struct {
     const km_model_input *inputs; /* for each sample */
     uint32_t seed;
     /* The rest starts as zeros, and is filled in. */
-    size_t *picks;        /* the model's choice for each sample that is tested; the caller's */
+    size_t *picks;        /* the model's, for the samples that are tested; the caller's */
     size_t folds_missing; /* left to other shards */
     double cpu_s;         /* of all its folds, whenever they were trained */
     int64_t peak_bytes;   /* of the largest */

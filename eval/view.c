@@ -1,6 +1,7 @@
 /* Makes a platform's task from the evidence: picks its choices, and fills its cost matrix. */
 #include "eval/evidence.h"
 
+#include "eval/examples.h"
 #include "formats/hardware.h"
 #include "formats/program.h"
 
@@ -262,6 +263,8 @@ static void add_cases(view *making) {
 
 km_task *km_task_new(const km_evidence *evidence, const km_platform *platform, GError **error) {
     const km_question *question = &evidence->question;
+    if (platform->examples)
+        return km_task_of_examples(evidence, platform, error);
     if (!has_objective(platform)) {
         km_fail(error, "the measurements lack what the objective '%s' needs: %s",
                 question->objective->name, question->objective->lacking);

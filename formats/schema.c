@@ -223,7 +223,8 @@ TABLE(results, 2,
     ID(evaluation, "the evaluation"),
     CASE("a test case"),
     ID(choice, "what the model chose"),
-    COLUMN(INT, fold, NULL, "the fold that tested it"));
+    COLUMN(INT, fold, NULL, "the fold that tested it"),
+    COLUMN(BYTES, nodes, NULL, "where nodes are labelled: 1 for each that it calls positive, else 0"));
 #undef ROW
 
 #define ROW km_trained_fold

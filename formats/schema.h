@@ -159,6 +159,7 @@ typedef struct {
 typedef struct {
     km_id evaluation, case_id, choice;
     int64_t fold;
+    km_bytes nodes;
 } km_result;
 
 typedef struct {

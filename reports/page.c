@@ -173,6 +173,17 @@ static void write_outcomes(GString *page, const json_t *stages) {
     km_html(page, "</section>\n");
 }
 
+static void write_analyses(GString *page, const json_t *analyses) {
+    const char *name;
+    const json_t *results;
+    json_object_foreach((json_t *)analyses, name, results) {
+        km_html(page, "<section>\n<h2>Dataflow: %s</h2>\n", name);
+        for (size_t i = 0; i < json_array_size(results); i++)
+            km_standings_draw(json_array_get(results, i), page);
+        km_html(page, "</section>\n");
+    }
+}
+
 GString *km_page_render(const km_page *report) {
     GString *page = g_string_new(NULL);
     write_head(page, report);
@@ -181,6 +192,7 @@ GString *km_page_render(const km_page *report) {
     write_boards(page, report->boards);
     for (size_t i = 0; i < report->platform_count; i++)
         write_platform(page, &report->platforms[i]);
+    write_analyses(page, report->analyses);
     if (report->summary)
         write_outcomes(page, json_object_get(report->summary, "stages"));
     km_html(

@@ -22,6 +22,7 @@ typedef struct {
     const km_page_platform *platforms;
     size_t platform_count;
     km_kernel_book kernels;
+    const json_t *analyses; /* an array of standings for each dataflow analysis, by its name */
 } km_page;
 
 GString *km_page_render(const km_page *report);

@@ -53,33 +53,72 @@ static void describe_cases(km_tabular *table, const json_t *evaluation) {
     km_tabular_note(table, "Speedups are over the best fixed choice, %s.",
                     km_json_get_text(json_object_get(evaluation, "best_fixed"), "choice"));
     note_count(table, evaluation, "left_out", "Cases left out for want of two choices to compare");
-    note_count(table, evaluation, "dropped",
-               "Training rows dropped as relatives of a test fold, over all folds");
 }
 
+static void add_node_row(km_tabular *table, const char *name, const json_t *scores, bool control) {
+    km_tabular_row(table, control);
+    km_tabular_text(table, "%s", name);
+    add_percentage(table, "", km_json_get_real(scores, "f1"));
+    add_interval(table, scores, "f1");
+    add_percentage(table, "", km_json_get_real(scores, "precision"));
+    add_percentage(table, "", km_json_get_real(scores, "recall"));
+    add_percentage(table, "", km_json_get_real(scores, "accuracy"));
+}
+
+static void describe_examples(km_tabular *table, const json_t *evaluation) {
+    km_tabular_note(table,
+                    "%" G_GINT64_FORMAT " examples with %" G_GINT64_FORMAT
+                    " nodes; %" G_GINT64_FORMAT " folds; seed %" G_GINT64_FORMAT
+                    ". Scores are of the positive nodes.",
+                    km_json_get_int(evaluation, "samples"), km_json_get_int(evaluation, "nodes"),
+                    km_json_get_int(evaluation, "folds"), km_json_get_int(evaluation, "seed"));
+    km_tabular_note(table,
+                    "Examples left out for needing more steps: %" G_GINT64_FORMAT " (%.1f%%).",
+                    km_json_get_int(evaluation, "left_out"),
+                    100 * km_json_get_real(evaluation, "left_out_share"));
+    note_count(table, evaluation, "repeated", "Examples left out as repeats of a function");
+    note_count(table, evaluation, "without_graph", "Builds that gave no graph");
+}
+
+typedef struct {
+    const char *const *headings; /* ends with NULL */
+    void (*describe)(km_tabular *table, const json_t *evaluation);
+    void (*add_row)(km_tabular *table, const char *name, const json_t *scores, bool control);
+    const char *fixed, *blind; /* the controls' names */
+} layout;
+
+static const layout of_cases = {(const char *const[]){"model", "accuracy", "95% interval", "regret",
+                                                      "95% interval", "speedup", "geomean",
+                                                      "correct", "on decided", "within 5%", NULL},
+                                describe_cases, add_row, "best fixed", "blind (no code)"};
+
+static const layout of_nodes = {
+    (const char *const[]){"model", "F1", "95% interval", "precision", "recall", "all right", NULL},
+    describe_examples, add_node_row, "all positive", "blind (no edges)"};
+
 static km_tabular *make_table(const json_t *evaluations, const json_t *first) {
-    static const char *const headings[] = {"model",        "accuracy", "95% interval", "regret",
-                                           "95% interval", "speedup",  "geomean",      "correct",
-                                           "on decided",   "within 5%"};
+    const layout *form = json_object_get(first, "nodes") ? &of_nodes : &of_cases;
     g_autofree char *title = g_strconcat(km_json_get_text(first, "platform"), ": ",
                                          km_json_get_text(first, "description"), NULL);
     km_tabular *table = km_tabular_new(title);
-    for (size_t c = 0; c < G_N_ELEMENTS(headings); c++)
-        km_tabular_column(table, headings[c], c ? KM_TABULAR_NUMBERS : KM_TABULAR_WORDS);
-    describe_cases(table, first);
+    for (size_t c = 0; form->headings[c]; c++)
+        km_tabular_column(table, form->headings[c], c ? KM_TABULAR_NUMBERS : KM_TABULAR_WORDS);
+    form->describe(table, first);
+    note_count(table, first, "dropped",
+               "Training rows dropped as relatives of a test fold, over all folds");
     for (size_t i = 0; i < json_array_size(evaluations); i++) {
         const json_t *evaluation = json_array_get(evaluations, i);
         const char *label = km_json_get_text(evaluation, "label");
         if (strcmp(km_json_get_text(evaluation, "setup"), km_json_get_text(first, "setup")) != 0 ||
             strcmp(label, "blind") == 0)
             continue;
-        add_row(table, label, evaluation, false);
+        form->add_row(table, label, evaluation, false);
         g_autofree char *text = g_strdup_printf("Cases whose code %s could not read", label);
         note_count(table, evaluation, "without_features", text);
     }
-    add_row(table, "best fixed", json_object_get(first, "best_fixed"), true);
-    add_row(table, "blind (no code)", json_object_get(first, "blind"), true);
-    add_row(table, "oracle", json_object_get(first, "oracle"), true);
+    form->add_row(table, form->fixed, json_object_get(first, "best_fixed"), true);
+    form->add_row(table, form->blind, json_object_get(first, "blind"), true);
+    form->add_row(table, "oracle", json_object_get(first, "oracle"), true);
     return table;
 }
 

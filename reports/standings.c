@@ -9,13 +9,34 @@ typedef struct {
     int decimals;
 } metric_column;
 
-static const metric_column metrics[] = {{"accuracy", "accuracy %", 100, 1},
-                                        {"regret", "regret %", 100, 1},
-                                        {"f1", "F1", 1, 3},
-                                        {"mcc", "MCC", 1, 3},
-                                        {"mean_speedup", "speedup", 1, 2},
-                                        {"geometric_speedup", "geomean", 1, 2},
-                                        {"oracle_share", "gain %", 100, 0}};
+/* The first two can rank. Both lists end with one that has no key. */
+static const metric_column of_cases[] = {{"accuracy", "accuracy %", 100, 1},
+                                         {"regret", "regret %", 100, 1},
+                                         {"f1", "F1", 1, 3},
+                                         {"mcc", "MCC", 1, 3},
+                                         {"mean_speedup", "speedup", 1, 2},
+                                         {"geometric_speedup", "geomean", 1, 2},
+                                         {"oracle_share", "gain %", 100, 0},
+                                         {0}};
+
+static const metric_column of_nodes[] = {{"f1", "F1 %", 100, 1},
+                                         {"accuracy", "all right %", 100, 1},
+                                         {"precision", "precision %", 100, 1},
+                                         {"recall", "recall %", 100, 1},
+                                         {"mcc", "MCC", 1, 3},
+                                         {0}};
+
+static const metric_column *metrics_of(const json_t *standings) {
+    return json_object_get(standings, "nodes") ? of_nodes : of_cases;
+}
+
+static size_t ranking_column(const json_t *standings) {
+    return strcmp(km_json_get_text(standings, "ranked_by"), metrics_of(standings)->key) != 0;
+}
+
+const char *km_second_metric(const json_t *standings) {
+    return metrics_of(standings)[1 - ranking_column(standings)].key;
+}
 
 enum { RANKING_METRICS = 2 };
 
@@ -49,7 +70,8 @@ static void add_count(km_tabular *table, const json_t *row, const char *key) {
         km_tabular_text(table, "%s", "");
 }
 
-static void add_standing(km_tabular *table, const json_t *row, size_t first) {
+static void add_standing(km_tabular *table, const json_t *row, const metric_column *metrics,
+                         size_t first) {
     bool data = *km_json_get_text(json_object_get(row, "manifest"), "outside_data");
     km_tabular_row(table, is_control(row));
     add_count(table, row, "rank");
@@ -58,13 +80,13 @@ static void add_standing(km_tabular *table, const json_t *row, size_t first) {
     add_interval(table, row, &metrics[1 - first]);
     km_tabular_number(table, 100 * figure(row, metrics[first].key, "_spread"), 1);
     add_count(table, row, "seeds");
-    for (size_t m = RANKING_METRICS; m < G_N_ELEMENTS(metrics); m++)
+    for (size_t m = RANKING_METRICS; metrics[m].key; m++)
         km_tabular_number(table, metrics[m].factor * figure(row, metrics[m].key, ""),
                           metrics[m].decimals);
     km_tabular_text(table, "%s%s", km_json_get_text(row, "run_by"), data ? " + data" : "");
 }
 
-static void note_blind(km_tabular *table, const json_t *entries) {
+static void note_blind(km_tabular *table, const json_t *entries, const char *unread) {
     g_autoptr(GString) names = g_string_new(NULL);
     bool compared = false;
     for (size_t i = 0; i < json_array_size(entries); i++) {
@@ -76,7 +98,7 @@ static void note_blind(km_tabular *table, const json_t *entries) {
                                    km_json_get_text(row, "name"));
     }
     if (compared)
-        km_tabular_note(table, "Shown to beat blind, which reads no code: %s.",
+        km_tabular_note(table, "Shown to beat blind, which reads no %s: %s.", unread,
                         names->len ? names->str : "none");
 }
 
@@ -85,7 +107,8 @@ km_tabular *km_standings_table(const json_t *standings, bool named) {
     g_autofree char *title =
         g_strconcat(named ? km_json_get_text(standings, "benchmark") : "", named ? ": " : "",
                     km_json_get_text(standings, "question"), NULL);
-    size_t first = strcmp(ranked_by, metrics[0].key) != 0;
+    const metric_column *metrics = metrics_of(standings);
+    size_t first = ranking_column(standings);
     km_tabular *table = km_tabular_new(title);
     km_tabular_column(table, "rank", KM_TABULAR_NUMBERS);
     km_tabular_column(table, "entry", KM_TABULAR_WORDS);
@@ -93,12 +116,12 @@ km_tabular *km_standings_table(const json_t *standings, bool named) {
     km_tabular_column(table, metrics[1 - first].heading, KM_TABULAR_NUMBERS);
     km_tabular_column(table, "sd", KM_TABULAR_NUMBERS);
     km_tabular_column(table, "seeds", KM_TABULAR_NUMBERS);
-    for (size_t m = RANKING_METRICS; m < G_N_ELEMENTS(metrics); m++)
+    for (size_t m = RANKING_METRICS; metrics[m].key; m++)
         km_tabular_column(table, metrics[m].heading, KM_TABULAR_NUMBERS);
     km_tabular_column(table, "run by", KM_TABULAR_WORDS);
     g_autoptr(json_t) rows = all_rows(standings);
     for (size_t i = 0; i < json_array_size(rows); i++)
-        add_standing(table, json_array_get(rows, i), first);
+        add_standing(table, json_array_get(rows, i), metrics, first);
     km_tabular_note(table,
                     "%" G_GINT64_FORMAT " cases of %" G_GINT64_FORMAT
                     " programs; brackets hold 95%% intervals over programs.",
@@ -108,10 +131,13 @@ km_tabular *km_standings_table(const json_t *standings, bool named) {
         "Entries share a rank where a paired test cannot tell their %s apart; sd is its "
         "spread over seeds.",
         ranked_by);
-    km_tabular_note(
-        table, "Speedups and the share of the oracle's gain are over the best fixed choice, %s.",
-        km_json_get_text(standings, "best_fixed"));
-    note_blind(table, json_object_get(standings, "entries"));
+    if (metrics == of_cases)
+        km_tabular_note(
+            table,
+            "Speedups and the share of the oracle's gain are over the best fixed choice, %s.",
+            km_json_get_text(standings, "best_fixed"));
+    note_blind(table, json_object_get(standings, "entries"),
+               metrics == of_cases ? "code" : "edges");
     return table;
 }
 
@@ -143,6 +169,7 @@ km_tabular *km_suites_table(const json_t *standings, const char *metric) {
 
 static void add_sheet_row(km_tabular *table, const json_t *standings, const json_t *row) {
     enum { DECIMALS = 6 };
+    const metric_column *metrics = of_cases;
     km_tabular_row(table, is_control(row));
     km_tabular_text(table, "%s", km_json_get_text(standings, "benchmark"));
     km_tabular_text(table, "%s", km_json_get_text(row, "name"));
@@ -151,7 +178,7 @@ static void add_sheet_row(km_tabular *table, const json_t *standings, const json
                     km_json_get_text(json_object_get(row, "manifest"), "outside_data"));
     add_count(table, row, "rank");
     add_count(table, row, "seeds");
-    for (size_t m = 0; m < G_N_ELEMENTS(metrics); m++) {
+    for (size_t m = 0; metrics[m].key; m++) {
         add_interval(table, row, &(metric_column){metrics[m].key, NULL, 1, DECIMALS});
         km_tabular_number(table, figure(row, metrics[m].key, "_spread"), DECIMALS);
     }
@@ -160,10 +187,11 @@ static void add_sheet_row(km_tabular *table, const json_t *standings, const json
 km_tabular *km_standings_sheet(const json_t *all) {
     static const char *const headings[] = {"benchmark",    "entry", "run_by",
                                            "outside_data", "rank",  "seeds"};
+    const metric_column *metrics = of_cases;
     km_tabular *table = km_tabular_new(NULL);
     for (size_t i = 0; i < G_N_ELEMENTS(headings); i++)
         km_tabular_column(table, headings[i], KM_TABULAR_WORDS);
-    for (size_t m = 0; m < G_N_ELEMENTS(metrics); m++) {
+    for (size_t m = 0; metrics[m].key; m++) {
         g_autofree char *spread = g_strconcat(metrics[m].key, "_spread", NULL);
         km_tabular_column(table, metrics[m].key, KM_TABULAR_NUMBERS);
         km_tabular_column(table, spread, KM_TABULAR_NUMBERS);
@@ -189,7 +217,7 @@ static void add_audit(km_tabular *table, const json_t *audit) {
                       100 * km_json_get_real(audit, "right_by_payload") /
                           km_json_get_real(audit, "shared_payload"),
                       1);
-    add_interval(table, json_object_get(audit, "blind"), &metrics[0]);
+    add_interval(table, json_object_get(audit, "blind"), &of_cases[0]);
     km_tabular_number(table,
                       100 * km_json_get_real(json_object_get(audit, "best_fixed"), "accuracy"), 1);
     km_tabular_text(table, "%s",

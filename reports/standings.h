@@ -8,7 +8,10 @@
 /* `named` puts the benchmark's name in the title. */
 km_tabular *km_standings_table(const json_t *standings, bool named);
 
-/* "accuracy" or "regret" in each suite. */
+/* Of the two metrics that could rank the entries, the one that does not. */
+const char *km_second_metric(const json_t *standings);
+
+/* "accuracy", "regret" or "f1" in each suite. */
 km_tabular *km_suites_table(const json_t *standings, const char *metric);
 
 /* Every figure of every entry of an array of standings, unrounded and not in percent. */

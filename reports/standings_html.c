@@ -71,7 +71,7 @@ static void draw_manifest(const json_t *row, GString *page) {
 void km_standings_draw(const json_t *standings, GString *page) {
     const json_t *entries = json_object_get(standings, "entries");
     const char *first = km_json_get_text(standings, "ranked_by");
-    const char *second = strcmp(first, "regret") == 0 ? "accuracy" : "regret";
+    const char *second = km_second_metric(standings);
     draw_table(km_standings_table(standings, false), page);
     if (json_array_size(json_object_get(standings, "curves"))) {
         km_html(page, "<details open><summary>Learning curves</summary>\n<div class=\"pair\">\n");

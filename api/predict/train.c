@@ -123,7 +123,8 @@ json_t *km_train_model(const km_train_request *request, GError **error) {
         km_fail_usage(error, "the model '%s' cannot be saved", request->candidate->name);
         return NULL;
     }
-    g_autoptr(km_dataset) dataset = km_dataset_open(asked->path, error);
+    g_autoptr(km_dataset) dataset =
+        km_question_has_cases(&asked->question, error) ? km_dataset_open(asked->path, error) : NULL;
     if (!dataset || !km_dataset_check_output(dataset, request->output, error))
         return NULL;
     g_autoptr(km_evidence) evidence = km_evidence_load(dataset, &asked->question, error);

@@ -30,11 +30,13 @@ char *km_benchmark_parse_title(const char *title, int64_t *version, GError **err
     return g_match_info_fetch(match, 1);
 }
 
-bool km_ranking_metric_find(const char *name, km_metric *metric, GError **error) {
-    *metric =
-        strcmp(name, km_metric_names[KM_METRIC_ACCURACY]) ? KM_METRIC_REGRET : KM_METRIC_ACCURACY;
-    return strcmp(name, km_metric_names[*metric]) == 0 ||
-           km_fail_usage(error, "entries are ranked by regret or accuracy, not by '%s'", name);
+bool km_ranking_metric_find(const km_axis *axis, const char *name, km_metric *metric,
+                            GError **error) {
+    km_metric usual = axis->labels_nodes ? KM_METRIC_F1 : KM_METRIC_REGRET;
+    *metric = g_strcmp0(name, km_metric_names[KM_METRIC_ACCURACY]) ? usual : KM_METRIC_ACCURACY;
+    return !name || strcmp(name, km_metric_names[*metric]) == 0 ||
+           km_fail_usage(error, "entries are ranked by %s or accuracy, not by '%s'",
+                         km_metric_names[usual], name);
 }
 
 static bool read_definition(km_benchmark *benchmark, GError **error) {
@@ -56,7 +58,8 @@ static bool read_definition(km_benchmark *benchmark, GError **error) {
                             ? &km_given_split
                             : km_named_find(km_split_methods, "split", split, error);
     return benchmark->method && km_question_read(definition, &benchmark->question, error) &&
-           km_ranking_metric_find(km_json_get_text(definition, "ranked_by"), &benchmark->ranked_by,
+           km_ranking_metric_find(benchmark->question.axis,
+                                  km_json_get_text(definition, "ranked_by"), &benchmark->ranked_by,
                                   error);
 }
 

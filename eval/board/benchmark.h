@@ -27,8 +27,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_benchmark, km_benchmark_free)
 /* Splits "NAME" or "NAME-vVERSION", and returns the name. The version is 0 if there is none. */
 char *km_benchmark_parse_title(const char *title, int64_t *version, GError **error);
 
-/* Accuracy or regret. */
-bool km_ranking_metric_find(const char *name, km_metric *metric, GError **error);
+/* Regret or accuracy; for a task that labels nodes, F1 or accuracy. A NULL name takes the first. */
+bool km_ranking_metric_find(const km_axis *axis, const char *name, km_metric *metric,
+                            GError **error);
 
 /* Adds the question, the hash and the split of a setup to a definition. */
 void km_benchmark_pin(json_t *definition, const km_setup *setup, const km_roster *roster);

@@ -34,7 +34,7 @@ static const km_entry_run *run_at(const km_entry *entry, size_t index) {
 }
 
 void km_entry_add_run(km_entry *entry, const km_task *task, km_entry_run run) {
-    run.picks = g_memdup2(run.picks, task->sample_count * sizeof *run.picks);
+    run.picks = g_memdup2(run.picks, km_task_pick_count(task) * sizeof *run.picks);
     for (guint i = entry->runs->len; i-- > 0;)
         if (run_at(entry, i)->seed == run.seed && run_at(entry, i)->share == run.share)
             g_array_remove_index(entry->runs, i);
@@ -98,17 +98,26 @@ static km_id_hex checksum_of(const json_t *packed) {
     return km_hex(km_id_of(text, NULL));
 }
 
+/* What a run states of itself: the samples that are right, and its regret or its F1. */
+typedef struct {
+    size_t correct;
+    const char *key;
+    double value;
+} claim;
+
 /* Speedups are not stored, so any baseline will do. */
-static km_scores score_run(const km_task *task, const size_t *picks) {
-    return km_score(task, picks, picks);
+static claim score_run(const km_task *task, const size_t *picks) {
+    km_scores scores = km_score(task, picks, picks);
+    return km_task_labels_nodes(task) ? (claim){scores.correct, "f1", scores.f1}
+                                      : (claim){scores.correct, "regret", scores.regret};
 }
 
 static json_t *pack_run(const km_entry_run *run, const km_roster *roster) {
-    km_scores scores = score_run(roster->task, run->picks);
+    claim scores = score_run(roster->task, run->picks);
     return json_pack("{sI so* sI sf so}", "seed", (json_int_t)run->seed, "training_share",
                      run->share < 1 ? json_real(run->share) : NULL, "correct",
-                     (json_int_t)scores.correct, "regret", round(scores.regret * 1e6) / 1e6,
-                     "picks", km_roster_encode(roster, run->picks, roster->task->choice_count));
+                     (json_int_t)scores.correct, scores.key, round(scores.value * 1e6) / 1e6,
+                     "picks", km_roster_encode_picks(roster, run->picks));
 }
 
 static json_t *without_packed_keys(const json_t *object) {
@@ -133,18 +142,18 @@ json_t *km_entry_pack(const km_entry *entry, const km_roster *roster) {
 static bool check_picks(const km_task *task, const size_t *picks, const json_t *stated,
                         GError **error) {
     for (size_t i = 0; i < task->sample_count; i++)
-        if (!km_cell_is_legal(&km_task_row(task, i)[picks[i]]))
+        if (!km_cell_is_legal(&km_task_row(task, i)[picks[km_task_first_pick(task, i)]]))
             return km_fail(error, "it picks '%s' for case %s, which cannot run that way",
                            task->choice_names[picks[i]], km_hex(task->samples[i].case_id).text);
-    km_scores scores = score_run(task, picks);
-    double regret = km_json_get_real(stated, "regret");
+    claim scores = score_run(task, picks);
+    double value = km_json_get_real(stated, scores.key);
     int64_t correct = km_json_get_int(stated, "correct");
     return (correct == (int64_t)scores.correct &&
-            fabs(regret - scores.regret) <= 1e-6 * (1 + scores.regret)) ||
+            fabs(value - scores.value) <= 1e-6 * (1 + scores.value)) ||
            km_fail(error,
-                   "it states %" G_GINT64_FORMAT " correct and a regret of %g, but its picks earn "
+                   "it states %" G_GINT64_FORMAT " correct and a %s of %g, but its picks earn "
                    "%zu and %g",
-                   correct, regret, scores.correct, scores.regret);
+                   correct, scores.key, value, scores.correct, scores.value);
 }
 
 static bool unpack_run(km_entry *entry, const json_t *run, const km_roster *roster,
@@ -155,8 +164,7 @@ static bool unpack_run(km_entry *entry, const json_t *run, const km_roster *rost
     if (!json_is_integer(seed) || (uint64_t)json_integer_value(seed) > UINT32_MAX ||
         !(share > 0 && share <= 1))
         return km_fail(error, "each of its runs needs a seed, and a training share of at most 1");
-    g_autofree size_t *picks = km_roster_decode(roster, json_object_get(run, "picks"),
-                                                roster->task->choice_count, "picks", error);
+    g_autofree size_t *picks = km_roster_decode_picks(roster, json_object_get(run, "picks"), error);
     if (!picks || !check_picks(roster->task, picks, run, error))
         return false;
     guint before = entry->runs->len;

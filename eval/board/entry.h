@@ -10,7 +10,7 @@ enum { KM_MOST_RUNS = 2000 };
 typedef struct {
     uint32_t seed;
     double share;  /* of the training kernels; under 1 for a point of a learning curve */
-    size_t *picks; /* a legal choice for each sample */
+    size_t *picks; /* all legal */
 } km_entry_run;
 
 typedef struct {
@@ -43,7 +43,7 @@ km_entry *km_entry_find(const GPtrArray *entries, const char *name);
 /* Checks the name, and the types of the keys that a board shows. */
 bool km_manifest_check(const json_t *manifest, GError **error);
 
-/* The manifest, with the roster's hash, the runs, their accuracy and regret, and a checksum. */
+/* The manifest, with the roster's hash, the runs, their main scores, and a checksum. */
 json_t *km_entry_pack(const km_entry *entry, const km_roster *roster);
 
 /* Refuses another dataset's entry, an illegal pick, scores that its picks do not earn, and a

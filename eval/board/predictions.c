@@ -1,5 +1,6 @@
 #include "eval/board/predictions.h"
 
+#include "eval/task.h"
 #include "formats/sheet.h"
 #include "formats/text.h"
 
@@ -20,6 +21,14 @@ km_case_name km_name_case(km_id id) {
 bool km_case_name_parse(const char *text, km_id *id) {
     bool prefixed = g_ascii_strncasecmp(text, prefix, strlen(prefix)) == 0;
     return km_id_parse(text + (prefixed ? strlen(prefix) : 0), id);
+}
+
+char *km_list_nodes(const bool *positive, size_t count) {
+    GString *list = g_string_new(NULL);
+    for (size_t node = 0; node < count; node++)
+        if (positive[node])
+            g_string_append_printf(list, "%s%zu", list->len ? " " : "", node);
+    return g_string_free(list, false);
 }
 
 typedef struct {
@@ -126,10 +135,38 @@ static bool read_scores(const reading *state, size_t row, GError **error) {
     return true;
 }
 
+/* A list of one may have been saved as a number, such as 3.0. */
+static bool read_nodes(const reading *state, size_t row, size_t count, GError **error) {
+    memset(state->scores, 0, count * KM_NODE_CHOICES * sizeof *state->scores);
+    g_auto(GStrv) words = g_strsplit(km_sheet_text(state->sheet, row, CHOICE), " ", -1);
+    for (char **word = words; *word; word++) {
+        size_t node = SIZE_MAX;
+        guint64 listed;
+        if (!words[1])
+            km_sheet_whole(state->sheet, row, CHOICE, &node, NULL);
+        else if (g_ascii_string_to_unsigned(*word, 10, 0, count, &listed, NULL))
+            node = listed;
+        if (node < count) {
+            state->scores[node * KM_NODE_CHOICES + 1] = 1;
+        } else if (**word) {
+            g_autofree char *problem = g_strdup_printf(
+                "must list nodes from 0 to %zu, with spaces between and nothing else", count - 1);
+            return km_sheet_refuse(state->sheet, row, CHOICE, problem, error);
+        }
+    }
+    return true;
+}
+
+static size_t span_of(const km_prediction_form *form, size_t index) {
+    return form->starts ? form->starts[index + 1] - form->starts[index] : 1;
+}
+
 static bool read_row(const reading *state, size_t row, GError **error) {
     size_t index = 0, seed = 0;
     if (!read_case(state, row, &index, error) || !read_seed(state, row, &seed, error) ||
-        !check_fold(state, row, index, error) || !read_scores(state, row, error))
+        !check_fold(state, row, index, error) ||
+        !(state->form->starts ? read_nodes(state, row, span_of(state->form, index), error)
+                              : read_scores(state, row, error)))
         return false;
     bool *seen = &state->seen[seed * state->form->case_count + index];
     if (*seen)
@@ -144,7 +181,8 @@ static bool read_file(reading *state, const char *path, const char *name, GError
     g_autofree km_sheet_column *columns = g_new(km_sheet_column, count);
     g_autoptr(GStringChunk) names = g_string_chunk_new(256);
     columns[ID] = (km_sheet_column){"id", false, false};
-    columns[CHOICE] = (km_sheet_column){"choice", true, true};
+    columns[CHOICE] = state->form->starts ? (km_sheet_column){"nodes", false, false}
+                                          : (km_sheet_column){"choice", true, true};
     columns[SEED] = (km_sheet_column){"seed", true, true};
     columns[FOLD] = (km_sheet_column){"fold", true, true};
     for (size_t c = 0; c < state->choice_count; c++) {
@@ -186,7 +224,10 @@ bool km_predictions_read(const km_prediction_form *form, const char *const *path
     for (size_t i = 0; i < form->seed_count; i++)
         g_hash_table_insert(seeds, GSIZE_TO_POINTER(form->seeds[i]), GSIZE_TO_POINTER(i));
     g_autofree bool *seen = g_malloc0_n(form->seed_count, form->case_count * sizeof *seen);
-    g_autofree double *scores = g_new(double, choice_count);
+    size_t widest = 1;
+    for (size_t i = 0; form->starts && i < form->case_count; i++)
+        widest = MAX(widest, span_of(form, i));
+    g_autofree double *scores = g_malloc_n(widest, choice_count * sizeof *scores);
     reading state = {form, choice_count, cases, seeds, seen, scores, NULL};
     for (; *paths; paths++)
         if (!read_file(&state, *paths, shown_as ? shown_as : *paths, error))

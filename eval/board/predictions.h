@@ -14,6 +14,9 @@ km_case_name km_name_case(km_id id);
 /* Takes the bare hex too, and either letter case. */
 bool km_case_name_parse(const char *text, km_id *id);
 
+/* The column `nodes`, given whether each node is positive. */
+char *km_list_nodes(const bool *positive, size_t count);
+
 typedef struct {
     const km_id *cases;
     const size_t *folds; /* each case's, against which a column `fold` is checked; may be NULL */
@@ -21,7 +24,10 @@ typedef struct {
     char *const *choice_names;
     const uint32_t *seeds;
     size_t seed_count;
-    /* Gets a score for each choice. A choice that is named has the highest. */
+    /* As in km_task. If it is set, the column `nodes` lists each case's positive nodes. */
+    const size_t *starts;
+    /* Gets a score for each choice, of each node if there are any. A choice that is named has the
+     * highest. */
     void (*take)(size_t seed_index, size_t case_index, const double *scores, void *data);
     void *data;
 } km_prediction_form;

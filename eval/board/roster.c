@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <zlib.h>
 
 enum { LINE_DIGITS = 90, LOOK_AHEAD = 16 };
 
@@ -53,6 +54,9 @@ static void add_sample(GString *bytes, const km_task *task, size_t index) {
         add_real(bytes, cost.low);
         add_real(bytes, cost.high);
     }
+    if (sample->example)
+        g_string_append_len(bytes, (const char *)sample->example->positive,
+                            (gssize)sample->example->node_count);
     add_number(bytes, sample->groups.suite_count);
     for (size_t s = 0; s < sample->groups.suite_count; s++)
         add_text(bytes, sample->groups.origins ? sample->groups.origins[s]->suite : "");
@@ -131,14 +135,19 @@ json_t *km_roster_encode(const km_roster *roster, const size_t *numbers, size_t 
     return lines;
 }
 
-size_t *km_roster_decode(const km_roster *roster, const json_t *lines, size_t limit,
-                         const char *what, GError **error) {
-    size_t digits = digits_for(limit), count = roster->task->sample_count;
-    g_autoptr(GString) text = g_string_new(NULL);
+static GString *join_lines(const json_t *lines) {
+    GString *text = g_string_new(NULL);
     for (size_t i = 0; i < json_array_size(lines); i++) {
         const char *line = json_string_value(json_array_get(lines, i));
         g_string_append(text, line ? line : "?");
     }
+    return text;
+}
+
+size_t *km_roster_decode(const km_roster *roster, const json_t *lines, size_t limit,
+                         const char *what, GError **error) {
+    size_t digits = digits_for(limit), count = roster->task->sample_count;
+    g_autoptr(GString) text = join_lines(lines);
     if (text->len != count * digits || text->str[strspn(text->str, "0123456789")]) {
         km_fail(error, "its %s must be %zu digits, for %zu cases", what, count * digits, count);
         return NULL;
@@ -155,6 +164,47 @@ size_t *km_roster_decode(const km_roster *roster, const json_t *lines, size_t li
         }
     }
     return g_steal_pointer(&numbers);
+}
+
+json_t *km_roster_encode_picks(const km_roster *roster, const size_t *picks) {
+    const km_task *task = roster->task;
+    if (!km_task_labels_nodes(task))
+        return km_roster_encode(roster, picks, task->choice_count);
+    uLong count = km_task_pick_count(task), size = compressBound(count);
+    g_autofree Bytef *bytes = g_malloc(count), *packed = g_malloc(size);
+    for (size_t i = 0, next = 0; i < task->sample_count; i++)
+        for (size_t k = 0; k < km_task_span(task, roster->order[i]); k++)
+            bytes[next++] = (Bytef)picks[km_task_first_pick(task, roster->order[i]) + k];
+    if (compress2(packed, &size, bytes, count, Z_BEST_COMPRESSION) != Z_OK)
+        g_error("out of memory");
+    g_autofree char *text = g_base64_encode(packed, size);
+    json_t *lines = json_array();
+    for (size_t first = 0, length = strlen(text); first < length; first += LINE_DIGITS)
+        json_array_append_new(lines, json_stringn(text + first, MIN(LINE_DIGITS, length - first)));
+    return lines;
+}
+
+size_t *km_roster_decode_picks(const km_roster *roster, const json_t *lines, GError **error) {
+    const km_task *task = roster->task;
+    if (!km_task_labels_nodes(task))
+        return km_roster_decode(roster, lines, task->choice_count, "picks", error);
+    g_autoptr(GString) text = join_lines(lines);
+    gsize size;
+    g_autofree guchar *packed = g_base64_decode(text->str, &size);
+    uLong count = km_task_pick_count(task), got = count;
+    g_autofree Bytef *bytes = g_malloc(count);
+    g_autofree size_t *picks = g_new(size_t, count);
+    bool fits = uncompress(bytes, &got, packed, size) == Z_OK && got == count;
+    for (size_t i = 0, next = 0; fits && i < task->sample_count; i++) {
+        for (size_t k = 0; k < km_task_span(task, roster->order[i]); k++, next++) {
+            picks[km_task_first_pick(task, roster->order[i]) + k] = bytes[next];
+            fits &= bytes[next] < KM_NODE_CHOICES;
+        }
+    }
+    if (fits)
+        return g_steal_pointer(&picks);
+    km_fail(error, "its picks must unpack to a 0 or 1 for each of %lu nodes", count);
+    return NULL;
 }
 
 km_id km_roster_hash_numbers(const km_roster *roster, const size_t *numbers) {

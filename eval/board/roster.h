@@ -25,6 +25,10 @@ json_t *km_roster_encode(const km_roster *roster, const size_t *numbers, size_t 
 size_t *km_roster_decode(const km_roster *roster, const json_t *lines, size_t limit,
                          const char *what, GError **error);
 
+/* The same for picks. Those of nodes are a byte each, compressed by zlib, in lines of Base64. */
+json_t *km_roster_encode_picks(const km_roster *roster, const size_t *picks);
+size_t *km_roster_decode_picks(const km_roster *roster, const json_t *lines, GError **error);
+
 /* A hash of one number for each sample. */
 km_id km_roster_hash_numbers(const km_roster *roster, const size_t *numbers);
 

@@ -39,27 +39,29 @@ static suite_list list_suites(const km_task *task) {
     return suites;
 }
 
-/* For each part of the samples: its cases, and its accuracy and regret as means over the seeds. */
+/* For each part of the samples: its cases, and its accuracy, regret and F1 as means over the seeds.
+ */
 static json_t *score_parts(const km_task *task, km_runs_of_model runs, const size_t *part_of,
                            size_t parts) {
     size_t size = km_tally_size(task);
     g_autofree double *tallies = g_malloc0_n(parts * runs.count, size * sizeof *tallies);
     for (size_t seed = 0; seed < runs.count; seed++)
         for (size_t i = 0; i < task->sample_count; i++)
-            km_tally_add(task, i, runs.picks[seed][i], runs.picks[seed][i],
+            km_tally_add(task, i, runs.picks[seed], runs.picks[seed],
                          tallies + ((part_of ? part_of[i] : 0) * runs.count + seed) * size);
     json_t *list = json_array();
     for (size_t part = 0; part < parts; part++) {
         const double *own = tallies + part * runs.count * size;
-        double accuracy = 0, regret = 0, metrics[KM_METRIC_COUNT];
+        double accuracy = 0, regret = 0, f1 = 0, metrics[KM_METRIC_COUNT];
         for (size_t seed = 0; seed < runs.count; seed++) {
             km_tally_metrics(task, own + seed * size, metrics);
             accuracy += metrics[KM_METRIC_ACCURACY] / (double)runs.count;
             regret += metrics[KM_METRIC_REGRET] / (double)runs.count;
+            f1 += metrics[KM_METRIC_F1] / (double)runs.count;
         }
-        json_array_append_new(list,
-                              json_pack("{sIsfso}", "cases", (json_int_t)own[KM_TALLY_CASES],
-                                        "accuracy", accuracy, "regret", km_json_real(regret)));
+        json_array_append_new(
+            list, json_pack("{sIsfsoso}", "cases", (json_int_t)own[KM_TALLY_CASES], "accuracy",
+                            accuracy, "regret", km_json_real(regret), "f1", km_json_real(f1)));
     }
     return list;
 }
@@ -198,11 +200,14 @@ json_t *km_standings(const km_task *task, const GPtrArray *entries, km_metric ra
     g_autofree size_t *oracle = km_task_labels(task);
     json_t *curves = json_array();
     return json_pack(
-        "{ss sI sI so so so s[oo] ss so}", "ranked_by", km_metric_names[ranked_by], "cases",
-        (json_int_t)task->sample_count, "programs", (json_int_t)count_programs(task), "choices",
-        km_choice_names(task), "best_fixed", km_json_string(task->choice_names[fixed_choice]),
-        "entries", rank_entries(task, entries, ranked_by, &suites, curves), "controls",
-        make_row("best fixed", task, (km_runs_of_model){(const size_t *[]){fixed}, 1}, &suites),
+        "{ss so* sI sI so so so s[oo] ss so}", "ranked_by", km_metric_names[ranked_by], "nodes",
+        km_task_labels_nodes(task) ? json_integer((json_int_t)km_task_pick_count(task)) : NULL,
+        "cases", (json_int_t)task->sample_count, "programs", (json_int_t)count_programs(task),
+        "choices", km_choice_names(task), "best_fixed",
+        km_json_string(task->choice_names[fixed_choice]), "entries",
+        rank_entries(task, entries, ranked_by, &suites, curves), "controls",
+        make_row(km_task_labels_nodes(task) ? "all positive" : "best fixed", task,
+                 (km_runs_of_model){(const size_t *[]){fixed}, 1}, &suites),
         make_row("oracle", task, (km_runs_of_model){(const size_t *[]){oracle}, 1}, &suites),
         "curve_unit", "% of the training kernels", "curves", curves);
 }

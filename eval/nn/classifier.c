@@ -172,7 +172,7 @@ bool km_classifier_train(km_classifier *classifier, const km_samples *samples,
     else if (schedule.keep == KM_KEEP_BEST_VALIDATION)
         schedule.keep = KM_KEEP_LAST;
     lesson taught = {classifier, samples, validation, bundles, places};
-    km_course course = {bundles->count, loads, &taught, batch_loss, count_mistakes};
+    km_course course = {bundles->count, loads, &taught, batch_loss, count_mistakes, NULL};
     if (!km_train(classifier->network, &schedule, &course, error))
         return false;
     place_centroids(classifier, samples);

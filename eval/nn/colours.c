@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Its column is the sender's colour times KM_MOST_MESSAGE_TYPES plus the type. */
+/* Its column is the sender's colour times TYPES plus the type. */
 typedef km_term message;
 
 typedef struct {
@@ -26,7 +26,7 @@ struct km_palette {
     shelf shelves[]; /* from round 0 to the last */
 };
 
-enum { TYPES = KM_MOST_MESSAGE_TYPES };
+enum { TYPES = 8 };
 
 size_t km_wiring_types(const km_wiring *wiring) {
     size_t count = 0;
@@ -57,6 +57,7 @@ static colour *add_colour(shelf *round, uint64_t hash, size_t message_count) {
 
 km_palette *km_palette_new(const km_wiring *wiring, size_t label_count, size_t rounds,
                            bool averages) {
+    g_assert(km_wiring_types(wiring) <= TYPES);
     km_palette *palette = g_malloc(sizeof *palette + (rounds + 1) * sizeof(shelf));
     *palette = (km_palette){*wiring, rounds, averages};
     for (size_t round = 0; round <= rounds; round++)
@@ -258,6 +259,7 @@ static void route(km_network *network, km_term *terms, size_t count, needs *send
     for (size_t i = 0; i < distinct_count; i++)
         rows[distinct[i]] = 0;
     routes->senders = sender_rows;
+    routes->pool_starts = NULL;
 }
 
 /* Returns what is needed of the round before. */

@@ -19,37 +19,12 @@ typedef struct {
     km_perceptron last;
 } graph_network;
 
-/* The input's graph, and in `words` a word for each of its nodes. */
-static km_graph *read_input(const km_graph_details *details, const km_model_input *input,
-                            GByteArray **words, GError **error) {
-    g_autoptr(km_graph) graph = km_graph_unpack(input->code[0]->data, error);
-    if (graph)
-        *words = km_graph_words(graph, details->skipgram_pairs ? input->code[1] : NULL, error);
-    return graph && *words ? g_steal_pointer(&graph) : NULL;
-}
-
 static GVariant *survey(const km_encoder_shape *shape, const km_training *training,
                         GError **error) {
     const km_graph_details *details = shape->details;
-    g_autoptr(km_batch) made = km_batch_new();
-    g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
-    for (size_t i = 0; i < training->task->sample_count; i++) {
-        const km_model_input *input = &training->inputs[i];
-        if (!input->code[0] || !g_hash_table_add(seen, (void *)input->code[0]))
-            continue;
-        g_autoptr(GByteArray) words = NULL;
-        g_autoptr(km_graph) graph = read_input(details, input, &words, error);
-        if (!graph)
-            return NULL;
-        km_representation row = *input->code[0];
-        row.data = (km_bytes){words->data, words->len};
-        g_ptr_array_add(rows, (void *)km_batch_add(made, &km_representations, &row));
-    }
     g_autoptr(km_vocabulary) vocabulary =
-        km_vocabulary_fit((const km_representation *const *)rows->pdata, rows->len,
-                          (km_vocabulary_settings){.least_count = details->least_count});
-    return km_survey_of_vocabulary(vocabulary);
+        km_graph_vocabulary(training, details->skipgram_pairs, details->least_count, error);
+    return vocabulary ? km_survey_of_vocabulary(vocabulary) : NULL;
 }
 
 /* A perceptron's first matrix over one-hot labels is a table. What is left of that layer is its
@@ -125,17 +100,10 @@ static bool pretrain(void *encoder, const km_training *training, G_GNUC_UNUSED G
 
 static GBytes *prepare(const void *encoder, const km_model_input *input, GError **error) {
     const graph_network *built = encoder;
-    g_autoptr(GByteArray) words = NULL;
-    g_autoptr(km_graph) graph = read_input(built->details, input, &words, error);
-    if (!graph)
-        return NULL;
-    g_autoptr(GArray) labels = km_vocabulary_encode(
-        built->vocabulary, &(km_representation){.data = {words->data, words->len}});
-    if (labels->len != graph->nodes->len) {
-        km_fail(error, "the model's vocabulary does not give every node a label");
-        return NULL;
-    }
-    return km_palette_paint(built->palette, graph, (const uint32_t *)labels->data);
+    g_autoptr(GArray) labels = NULL;
+    g_autoptr(km_graph) graph =
+        km_graph_read(input, built->details->skipgram_pairs, built->vocabulary, &labels, error);
+    return graph ? km_palette_paint(built->palette, graph, (const uint32_t *)labels->data) : NULL;
 }
 
 static km_tensor *encode(const void *encoder, km_network *network, GBytes *const *prepared,

@@ -20,7 +20,7 @@ typedef struct {
 /* sparse x input. */
 km_tensor *km_sparse_apply(km_network *network, km_sparse sparse, const km_tensor *input);
 
-enum { KM_MOST_MESSAGE_TYPES = 8 };
+enum { KM_MOST_MESSAGE_TYPES = 14 };
 
 /* A message is a state times its type's matrix, plus that type's bias. */
 typedef struct {
@@ -32,6 +32,9 @@ typedef struct {
 /* A message is made once, however many receive it. */
 typedef struct {
     const int32_t *senders; /* for each message, a row of the states */
+    /* If set, message i has the senders from pool_starts[i] to pool_starts[i + 1] instead, and is
+     * made from the greatest value that each column has among them. */
+    const size_t *pool_starts;
     size_t
         type_starts[KM_MOST_MESSAGE_TYPES + 1]; /* the messages are in the order of their types */
     km_sparse inboxes; /* a row for each receiver, and a column for each message */
@@ -80,8 +83,12 @@ typedef struct {
 km_readout km_readout_new(km_network *network, size_t width, size_t features, size_t hidden_layers,
                           size_t hidden_width, size_t outputs);
 
-/* `features` has a row for each label, or is NULL if they are one-hot. `labels` has one for each
- * state. `members` has a row for each graph, and a column for each state. */
+/* The terms of that sum, a row for each state. `features` has a row for each label, or is NULL if
+ * they are one-hot. `labels` has one for each state. */
+km_tensor *km_readout_each(km_network *network, const km_readout *readout, const km_tensor *states,
+                           const km_tensor *features, const int32_t *labels);
+
+/* `members` has a row for each graph, and a column for each state. */
 km_tensor *km_readout_apply(km_network *network, const km_readout *readout, const km_tensor *states,
                             const km_tensor *features, const int32_t *labels, km_sparse members);
 

@@ -62,3 +62,47 @@ GByteArray *km_graph_words(const km_graph *graph, const km_representation *state
     km_sequence_write(words, data);
     return data;
 }
+
+/* The input's graph, and in `words` a sequence with a word for each of its nodes. */
+static km_graph *read_input(const km_model_input *input, bool statements, GByteArray **words,
+                            GError **error) {
+    g_autoptr(km_graph) graph = km_graph_unpack(input->code[0]->data, error);
+    if (graph)
+        *words = km_graph_words(graph, statements ? input->code[1] : NULL, error);
+    return graph && *words ? g_steal_pointer(&graph) : NULL;
+}
+
+km_vocabulary *km_graph_vocabulary(const km_training *training, bool statements, size_t least_count,
+                                   GError **error) {
+    g_autoptr(km_batch) made = km_batch_new();
+    g_autoptr(GPtrArray) rows = g_ptr_array_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    for (size_t i = 0; i < training->task->sample_count; i++) {
+        const km_model_input *input = &training->inputs[i];
+        if (!input->code[0] || !g_hash_table_add(seen, (void *)input->code[0]))
+            continue;
+        g_autoptr(GByteArray) words = NULL;
+        g_autoptr(km_graph) graph = read_input(input, statements, &words, error);
+        if (!graph)
+            return NULL;
+        km_representation row = *input->code[0];
+        row.data = (km_bytes){words->data, words->len};
+        g_ptr_array_add(rows, (void *)km_batch_add(made, &km_representations, &row));
+    }
+    return km_vocabulary_fit((const km_representation *const *)rows->pdata, rows->len,
+                             (km_vocabulary_settings){.least_count = least_count});
+}
+
+km_graph *km_graph_read(const km_model_input *input, bool statements,
+                        const km_vocabulary *vocabulary, GArray **ids, GError **error) {
+    g_autoptr(GByteArray) words = NULL;
+    g_autoptr(km_graph) graph = read_input(input, statements, &words, error);
+    if (!graph)
+        return NULL;
+    *ids =
+        km_vocabulary_encode(vocabulary, &(km_representation){.data = {words->data, words->len}});
+    if ((*ids)->len == graph->nodes->len)
+        return g_steal_pointer(&graph);
+    km_fail(error, "the model's vocabulary does not give every node a label");
+    return NULL;
+}

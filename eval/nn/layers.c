@@ -105,12 +105,64 @@ km_tensor *km_gather(km_network *network, const km_tensor *table, const int32_t 
 }
 
 typedef struct {
+    km_activation activation;
+    const km_tensor *values;
+} activation_record;
+
+static void activation_backward(G_GNUC_UNUSED km_network *network, const void *data) {
+    const activation_record *record = data;
+    deactivate(record->activation, record->values->values, record->values->gradients,
+               km_tensor_size(record->values));
+}
+
+void km_activate(km_network *network, km_activation activation, km_tensor *values) {
+    activate(activation, values->values, km_tensor_size(values));
+    KM_RECORD(network, activation_backward, activation_record, activation, values);
+}
+
+typedef struct {
+    const km_tensor *sums, *addend;
+} sum_record;
+
+static void sum_backward(G_GNUC_UNUSED km_network *network, const void *data) {
+    const sum_record *record = data;
+    if (record->addend->gradients)
+        km_matrix_add(km_gradients(record->addend), km_gradients(record->sums));
+}
+
+void km_add_to(km_network *network, km_tensor *sums, const km_tensor *addend) {
+    km_matrix_add(km_values(sums), km_values(addend));
+    KM_RECORD(network, sum_backward, sum_record, sums, addend);
+}
+
+typedef struct {
     const km_tensor *left, *right, *output;
-} join_record;
+} pair_record;
+
+KM_VECTORIZED static void add_products(float *sums, const float *left, const float *right,
+                                       size_t count) {
+    for (size_t i = 0; i < count; i++)
+        sums[i] += left[i] * right[i];
+}
+
+static void product_backward(G_GNUC_UNUSED km_network *network, const void *data) {
+    const pair_record *record = data;
+    const km_tensor *left = record->left, *right = record->right, *output = record->output;
+    add_products(left->gradients, output->gradients, right->values, km_tensor_size(output));
+    add_products(right->gradients, output->gradients, left->values, km_tensor_size(output));
+}
+
+km_tensor *km_product(km_network *network, const km_tensor *left, const km_tensor *right) {
+    km_tensor *output = km_output(network, left->rows, left->columns);
+    memset(output->values, 0, km_tensor_size(output) * sizeof(float));
+    add_products(output->values, left->values, right->values, km_tensor_size(output));
+    KM_RECORD(network, product_backward, pair_record, left, right, output);
+    return output;
+}
 
 static void join_backward(km_network *network, const void *data) {
     (void)network;
-    const join_record *record = data;
+    const pair_record *record = data;
     km_matrix change = km_gradients(record->output);
     size_t split = record->left->columns;
     if (record->left->gradients)
@@ -126,7 +178,7 @@ km_tensor *km_join(km_network *network, const km_tensor *left, const km_tensor *
     km_matrix both = km_values(output);
     km_matrix_copy(km_matrix_columns(both, 0, left->columns), km_values(left));
     km_matrix_copy(km_matrix_columns(both, left->columns, right->columns), km_values(right));
-    KM_RECORD(network, join_backward, join_record, left, right, output);
+    KM_RECORD(network, join_backward, pair_record, left, right, output);
     return output;
 }
 

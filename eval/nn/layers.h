@@ -24,6 +24,15 @@ enum { KM_NO_ROW = -1 }; /* gives zeros */
 km_tensor *km_gather(km_network *network, const km_tensor *table, const int32_t *rows,
                      size_t count);
 
+/* In place, on the same terms as km_add_to. */
+void km_activate(km_network *network, km_activation activation, km_tensor *values);
+
+/* In place, so `sums` must come from an operation that does not read its result on the way back. */
+void km_add_to(km_network *network, km_tensor *sums, const km_tensor *addend);
+
+/* Value by value. Both must have gradients in training. */
+km_tensor *km_product(km_network *network, const km_tensor *left, const km_tensor *right);
+
 /* Side by side. */
 km_tensor *km_join(km_network *network, const km_tensor *left, const km_tensor *right);
 

@@ -2,6 +2,7 @@
 
 #include "base/library.h"
 #include "eval/nn/lanes.h"
+#include "eval/nn/narrow.h"
 
 #include <cblas.h>
 
@@ -74,7 +75,7 @@ void km_multiply(km_matrix out, km_matrix left, km_matrix right, int flags) {
     g_assert(out.columns == (right_turned ? right.rows : right.columns));
     g_assert((left_turned ? left.rows : left.columns) ==
              (right_turned ? right.columns : right.rows));
-    if (!out.rows || !out.columns)
+    if (!out.rows || !out.columns || km_multiply_narrow(out, left, right, flags))
         return;
     size_t strip = strip_of(left, out.columns, flags);
     if (strip >= left.rows) {

@@ -99,13 +99,66 @@ KM_VECTORIZED static void move_rows(km_matrix block, km_matrix table, const int3
     }
 }
 
+KM_VECTORIZED static void pool_rows(km_matrix block, km_matrix states, const int32_t *senders,
+                                    const size_t *starts) {
+    for (size_t r = 0; r < block.rows; r++) {
+        float *restrict greatest = km_matrix_row(block, r);
+        memcpy(greatest, km_matrix_row(states, (size_t)senders[starts[r]]),
+               block.columns * sizeof(float));
+        for (size_t s = starts[r] + 1; s < starts[r + 1]; s++) {
+            const float *restrict state = km_matrix_row(states, (size_t)senders[s]);
+#pragma omp simd
+            for (size_t i = 0; i < block.columns; i++)
+                greatest[i] = state[i] > greatest[i] ? state[i] : greatest[i];
+        }
+    }
+}
+
+/* Each change goes to the first sender that has the greatest value. It uses `changes` up. */
+KM_VECTORIZED static void unpool_rows(km_matrix changes, km_matrix pooled, const km_tensor *states,
+                                      const int32_t *senders, const size_t *starts) {
+    for (size_t r = 0; r < changes.rows; r++) {
+        const float *restrict greatest = km_matrix_row(pooled, r);
+        float *restrict change = km_matrix_row(changes, r);
+        for (size_t s = starts[r]; s < starts[r + 1]; s++) {
+            const float *restrict state = km_matrix_row(km_values(states), (size_t)senders[s]);
+            float *restrict sum = km_matrix_row(km_gradients(states), (size_t)senders[s]);
+#pragma omp simd
+            for (size_t i = 0; i < changes.columns; i++) {
+                float taken = state[i] < greatest[i] ? 0 : change[i];
+                sum[i] += taken;
+                change[i] -= taken;
+            }
+        }
+    }
+}
+
+/* What the messages from `first` on are made of. */
+static void gather_senders(const messages_record *record, size_t first, km_matrix block) {
+    const km_routes *routes = record->routes;
+    if (routes->pool_starts)
+        pool_rows(block, km_values(record->states), routes->senders, routes->pool_starts + first);
+    else
+        move_rows(block, km_values(record->states), routes->senders + first, false);
+}
+
+static void return_changes(const messages_record *record, size_t first, km_matrix gathered,
+                           km_matrix changes) {
+    const km_routes *routes = record->routes;
+    if (routes->pool_starts)
+        unpool_rows(changes, gathered, record->states, routes->senders,
+                    routes->pool_starts + first);
+    else
+        move_rows(changes, km_gradients(record->states), routes->senders + first, true);
+}
+
 static void send_forth(const messages_record *record, size_t type, km_matrix buffer) {
     size_t width = buffer.columns, end = record->routes->type_starts[type + 1];
     km_matrix weights = km_matrix_rows(km_values(record->weights), type * width, width);
     for (size_t first = record->routes->type_starts[type]; first < end; first += BLOCK) {
         km_matrix block = km_matrix_rows(buffer, 0, MIN(BLOCK, end - first));
         km_matrix out = km_matrix_rows(km_values(record->messages), first, block.rows);
-        move_rows(block, km_values(record->states), record->routes->senders + first, false);
+        gather_senders(record, first, block);
         km_multiply(out, block, weights, KM_OVERWRITE);
         if (record->biases)
             km_matrix_add(out, km_matrix_rows(km_values(record->biases), type, 1));
@@ -119,15 +172,15 @@ static void send_back(const messages_record *record, size_t type, km_matrix buff
     for (size_t first = record->routes->type_starts[type]; first < end; first += BLOCK) {
         km_matrix block = km_matrix_rows(buffer, 0, MIN(BLOCK, end - first));
         km_matrix change = km_matrix_rows(km_gradients(record->messages), first, block.rows);
-        const int32_t *senders = record->routes->senders + first;
-        move_rows(block, km_values(record->states), senders, false);
+        gather_senders(record, first, block);
         km_multiply(km_matrix_rows(km_gradients(record->weights), type * width, width), block,
                     change, KM_ADD | KM_TRANSPOSE_LEFT);
         if (record->biases)
             km_matrix_add(km_matrix_rows(km_gradients(record->biases), type, 1), change);
         if (record->states->gradients) {
-            km_multiply(block, change, turned, KM_OVERWRITE);
-            move_rows(block, km_gradients(record->states), senders, true);
+            km_matrix back = km_matrix_rows(buffer, BLOCK, block.rows);
+            km_multiply(back, change, turned, KM_OVERWRITE);
+            return_changes(record, first, block, back);
         }
     }
 }
@@ -135,7 +188,7 @@ static void send_back(const messages_record *record, size_t type, km_matrix buff
 static void messages_backward(km_network *network, const void *data) {
     const messages_record *record = data;
     size_t width = record->states->columns;
-    km_matrix buffer = km_scratch_matrix(network, BLOCK, width);
+    km_matrix buffer = km_scratch_matrix(network, (size_t)2 * BLOCK, width);
     km_matrix turned = km_scratch_matrix(network, width, width);
     for (size_t type = 0; type < record->type_count; type++)
         send_back(record, type, buffer, turned);

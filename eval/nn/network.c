@@ -16,7 +16,7 @@ typedef struct {
  * the next pass starts with a block that is large enough. */
 struct km_pass {
     char *block;
-    size_t capacity, wanted;
+    size_t capacity, used, wanted; /* `wanted` is the most that was used */
     GPtrArray *overflow;
     GArray *tape; /* of entry */
 };
@@ -127,7 +127,7 @@ void km_pass_begin(km_network *network, bool training) {
     g_array_set_size(pass->tape, 0);
     if (pass->wanted > pass->capacity)
         grow(pass);
-    pass->wanted = 0;
+    pass->used = pass->wanted = 0;
     network->training = training;
 }
 
@@ -142,13 +142,24 @@ void km_backward(km_network *network) {
 
 void *km_scratch(km_network *network, size_t count, size_t size) {
     struct km_pass *pass = network->pass;
-    size_t bytes = MAX(count * size, 1), start = pass->wanted;
-    pass->wanted += (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
-    if (pass->wanted <= pass->capacity)
+    size_t bytes = MAX(count * size, 1), start = pass->used;
+    pass->used += (bytes + ALIGNMENT - 1) / ALIGNMENT * ALIGNMENT;
+    pass->wanted = MAX(pass->wanted, pass->used);
+    if (pass->used <= pass->capacity)
         return pass->block + start;
     void *apart = g_aligned_alloc(bytes, 1, ALIGNMENT);
     g_ptr_array_add(pass->overflow, apart);
     return apart;
+}
+
+km_scratch_mark km_scratch_here(const km_network *network) {
+    return (km_scratch_mark){network->pass->used, network->pass->overflow->len};
+}
+
+void km_scratch_rewind(km_network *network, km_scratch_mark mark) {
+    g_assert(!network->training);
+    network->pass->used = mark.bytes;
+    g_ptr_array_set_size(network->pass->overflow, (gint)mark.apart);
 }
 
 km_matrix km_scratch_matrix(km_network *network, size_t rows, size_t columns) {

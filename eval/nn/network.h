@@ -65,6 +65,15 @@ void km_backward(km_network *network);
 void *km_scratch(km_network *network, size_t count, size_t size);
 km_matrix km_scratch_matrix(km_network *network, size_t rows, size_t columns);
 
+/* Outside training, rewinding gives back all that was taken since the mark. */
+typedef struct {
+    size_t bytes;
+    guint apart;
+} km_scratch_mark;
+
+km_scratch_mark km_scratch_here(const km_network *network);
+void km_scratch_rewind(km_network *network, km_scratch_mark mark);
+
 /* Values are not cleared. When training, a result's gradients are zeros; a constant has none. */
 km_tensor *km_output(km_network *network, size_t rows, size_t columns);
 km_tensor *km_constant_tensor(km_network *network, size_t rows, size_t columns);

@@ -114,12 +114,19 @@ static void gates_backward(G_GNUC_UNUSED km_network *network, const void *record
     pass_gates_back(record);
 }
 
-km_tensor *km_readout_apply(km_network *network, const km_readout *readout, const km_tensor *states,
-                            const km_tensor *features, const int32_t *labels, km_sparse members) {
+km_tensor *km_readout_each(km_network *network, const km_readout *readout, const km_tensor *states,
+                           const km_tensor *features, const int32_t *labels) {
     gate_record record = {.values = km_perceptron_apply(network, &readout->value, 0, states)};
     record.gates = gates_of(network, readout, states, features, labels);
-    record.output = km_output(network, states->rows, record.values->columns);
+    km_tensor *output = km_output(network, states->rows, record.values->columns);
+    record.output = output;
     pass_gates(&record);
     km_record(network, gates_backward, &record, sizeof record);
-    return km_sparse_apply(network, members, record.output);
+    return output;
+}
+
+km_tensor *km_readout_apply(km_network *network, const km_readout *readout, const km_tensor *states,
+                            const km_tensor *features, const int32_t *labels, km_sparse members) {
+    return km_sparse_apply(network, members,
+                           km_readout_each(network, readout, states, features, labels));
 }

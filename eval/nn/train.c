@@ -10,7 +10,7 @@ typedef struct {
     const km_course *course;
     km_adam *adam;
     size_t *order;
-    size_t total_load, steps;
+    size_t admitted, total_load, steps; /* the load is that of the items admitted */
     double least_loss;
     size_t idle_epochs; /* the last ones, which gained too little */
 } session;
@@ -28,7 +28,7 @@ static bool is_spent(const session *run) {
 /* How many items from `first` on make the next batch. `rest` is the load that the epoch has left.
  */
 static size_t next_batch(const session *run, size_t first, size_t *rest) {
-    size_t count = run->course->item_count, end = first, load = 0;
+    size_t count = run->admitted, end = first, load = 0;
     do
         load += load_of(run->course, run->order[end++]);
     while (end < count && load + load_of(run->course, run->order[end]) <= run->schedule->batch);
@@ -36,30 +36,46 @@ static size_t next_batch(const session *run, size_t first, size_t *rest) {
     return (4 * *rest < run->schedule->batch ? count : end) - first;
 }
 
-static km_adam_settings settings_at(const session *run, double epochs_done) {
+static double share_done(const session *run, double epochs_done) {
     const km_schedule *schedule = run->schedule;
-    km_adam_settings settings = schedule->adam;
     double done = epochs_done / (double)schedule->epochs;
-    if (schedule->most_steps)
-        done = fmax(done, (double)run->steps / (double)schedule->most_steps);
-    if (schedule->anneals)
-        settings.rate *= (float)fmin(1, 2 * (1 - done));
+    return schedule->most_steps ? fmax(done, (double)run->steps / (double)schedule->most_steps)
+                                : done;
+}
+
+static km_adam_settings settings_at(const session *run, double epochs_done) {
+    km_adam_settings settings = run->schedule->adam;
+    if (run->schedule->anneals)
+        settings.rate *= (float)fmin(1, 2 * (1 - share_done(run, epochs_done)));
     return settings;
+}
+
+static void admit_items(session *run, size_t epoch) {
+    const km_course *course = run->course;
+    size_t count = course->admit ? course->admit(course->data, share_done(run, (double)epoch))
+                                 : course->item_count;
+    for (; run->admitted < count; run->admitted++) {
+        run->order[run->admitted] = run->admitted;
+        run->total_load += load_of(course, run->admitted);
+    }
 }
 
 /* Returns the mean loss of the items that it reached. */
 static double run_epoch(session *run, size_t epoch) {
     const km_course *course = run->course;
-    km_shuffle(run->order, course->item_count, run->network->random);
+    admit_items(run, epoch);
+    km_shuffle(run->order, run->admitted, run->network->random);
     size_t done = 0, rest = run->total_load;
     double sum = 0;
-    while (done < course->item_count && !is_spent(run) && isfinite(sum)) {
+    size_t last_step =
+        run->schedule->epoch_steps ? run->steps + run->schedule->epoch_steps : SIZE_MAX;
+    while (done < run->admitted && run->steps < last_step && !is_spent(run) && isfinite(sum)) {
         size_t count = next_batch(run, done, &rest);
         km_pass_begin(run->network, true);
         sum += (double)count * course->loss(course->data, run->order + done, count);
         km_backward(run->network);
         km_adam_settings settings =
-            settings_at(run, (double)epoch + (double)done / (double)course->item_count);
+            settings_at(run, (double)epoch + (double)done / (double)run->admitted);
         km_adam_step(run->adam, &settings);
         done += count;
         run->steps++;
@@ -76,10 +92,6 @@ bool km_train(km_network *network, const km_schedule *schedule, const km_course 
     g_autoptr(km_adam) adam = km_adam_new(network);
     g_autofree size_t *order = g_new(size_t, course->item_count);
     session run = {network, schedule, course, adam, order, .least_loss = INFINITY};
-    for (size_t i = 0; i < course->item_count; i++) {
-        order[i] = i;
-        run.total_load += load_of(course, i);
-    }
     g_autoptr(GVariant) kept = NULL;
     double least = INFINITY;
     for (size_t epoch = 0; epoch < schedule->epochs && !is_spent(&run); epoch++) {

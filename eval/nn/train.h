@@ -25,9 +25,11 @@ typedef enum { KM_KEEP_LAST, KM_KEEP_LEAST_LOSS, KM_KEEP_BEST_VALIDATION } km_ke
 
 typedef struct {
     size_t epochs;
-    size_t batch;      /* items, or their load; one item is never too much */
-    size_t most_steps; /* ends training sooner, even within an epoch; 0: no limit */
-    /* So do three epochs running whose loss is not this much under the least so far; 0: never. */
+    size_t batch;       /* items, or their load; one item is never too much */
+    size_t most_steps;  /* ends training sooner, even within an epoch; 0: no limit */
+    size_t epoch_steps; /* ends each epoch sooner; 0: no limit */
+    /* Training also ends after three epochs running whose loss is not this much under the least so
+     * far; 0: never. */
     float least_gain;
     km_adam_settings adam;
     bool anneals;       /* the rate falls evenly to nothing over the second half */
@@ -43,6 +45,9 @@ typedef struct {
     /* For KM_KEEP_BEST_VALIDATION: the error on other data. It begins its own passes. The first
      * epoch with the least is kept. */
     double (*validate)(void *data);
+    /* For a curriculum: how many of the first items the next epoch takes, given the share of the
+     * training that is done. At least one, and never fewer than before. NULL: all of them. */
+    size_t (*admit)(void *data, double done);
 } km_course;
 
 /* Shuffles the items anew for each epoch. A rest of under a quarter of a batch joins the batch

@@ -198,8 +198,15 @@ static void write_headings(const layout *plan, km_csv *csv) {
     km_csv_text(csv, "code");
     for (guint c = 0; c < plan->columns->len; c++)
         km_csv_text(csv, g_array_index(plan->columns, column, c).name);
-    if (plan->writing != TEST) {
+    bool nodes = km_task_labels_nodes(plan->fold->training->task);
+    if (nodes)
+        km_csv_text(csv, "root");
+    if (plan->writing != TEST)
         km_csv_text(csv, "program");
+    if (plan->writing != TEST && nodes) {
+        km_csv_text(csv, "steps");
+        km_csv_text(csv, "nodes");
+    } else if (plan->writing != TEST) {
         km_csv_text(csv, "best");
         write_numbered(csv, "cost", plan->fold->training->task->choice_count);
         write_numbered(csv, "right", plan->fold->training->task->choice_count);
@@ -210,6 +217,13 @@ static void write_headings(const layout *plan, km_csv *csv) {
 static void write_answers(const layout *plan, const row *own, km_csv *csv) {
     const km_sample *sample = &own->task->samples[own->sample];
     km_csv_int(csv, (int64_t)number_of(plan->programs, GSIZE_TO_POINTER(sample->groups.program)));
+    if (sample->example) {
+        g_autofree char *list =
+            km_list_nodes(sample->example->positive, sample->example->node_count);
+        km_csv_int(csv, (int64_t)sample->example->steps);
+        km_csv_text(csv, list);
+        return;
+    }
     km_csv_int(csv, (int64_t)sample->best);
     for (size_t c = 0; c < own->task->choice_count; c++)
         km_csv_real(csv, km_task_charge(own->task, own->sample, c));
@@ -227,6 +241,8 @@ static bool write_part(FILE *stream, void *data, G_GNUC_UNUSED GError **error) {
         km_csv_int(&csv, (int64_t)own->code);
         for (guint c = 0; c < plan->columns->len; c++)
             km_csv_real(&csv, value_of(plan, own->input, &g_array_index(plan->columns, column, c)));
+        if (own->input->node_count)
+            km_csv_int(&csv, (int64_t)own->input->root);
         if (own->task)
             write_answers(plan, own, &csv);
         km_csv_end_row(&csv);

@@ -72,11 +72,14 @@ static km_id *disguise(const km_training *training, size_t count) {
 typedef struct {
     double *scores;
     size_t choice_count;
+    const size_t *starts; /* where each input's rows of scores begin */
 } answers;
 
 static void take(G_GNUC_UNUSED size_t seed, size_t index, const double *scores, void *data) {
     const answers *into = data;
-    memcpy(into->scores + index * into->choice_count, scores, into->choice_count * sizeof *scores);
+    size_t first = into->starts[index], rows = into->starts[index + 1] - first;
+    memcpy(into->scores + first * into->choice_count, scores,
+           rows * into->choice_count * sizeof *scores);
 }
 
 /* A link would be followed with this process's rights. */
@@ -95,12 +98,16 @@ static bool run_fold(const km_fold_contents *fold, const char *scratch, double *
     if (!folder || !km_fold_files_write(fold, folder, error))
         return false;
     g_autofree char *output = g_build_filename(folder, output_name, NULL);
-    answers into = {scores, training->task->choice_count};
+    g_autofree size_t *starts = g_new0(size_t, fold->test_count + 1);
+    for (size_t i = 0; i < fold->test_count; i++)
+        starts[i + 1] = starts[i] + MAX(fold->tests[i].node_count, 1);
+    answers into = {scores, training->task->choice_count, starts};
     km_prediction_form form = {.cases = fold->test_ids,
                                .case_count = fold->test_count,
                                .choice_names = training->task->choice_names,
                                .seeds = &training->seed,
                                .seed_count = 1,
+                               .starts = km_task_labels_nodes(training->task) ? starts : NULL,
                                .take = take,
                                .data = &into};
     return km_process_run(training->config.context, scratch, output, training->seed, error) &&
@@ -141,6 +148,7 @@ km_outside *km_outside_new(const km_outside_request *request, const km_config *c
     *outside = (km_outside){.request = *request,
                             .inputs = km_outside_inputs(request->inputs, &unused, error),
                             .model = {.name = g_intern_string(name),
+                                      .subject = KM_ABOUT_EITHER,
                                       .plan = plan,
                                       .fit = fit,
                                       .predict = predict,

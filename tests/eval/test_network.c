@@ -242,7 +242,7 @@ static void expect_training(km_schedule schedule, const size_t *loads, const cha
     g_autoptr(km_network) network = km_test_network(5);
     g_autoptr(GString) sizes = g_string_new(NULL);
     journal notes = {.value = km_learned_parameter(network, 1, 1), .batches = sizes};
-    km_course course = {ITEMS, loads, &notes, note_batch, best_in_second_epoch};
+    km_course course = {ITEMS, loads, &notes, note_batch, best_in_second_epoch, NULL};
     schedule.adam.rate = 1;
     assert_true(km_train(network, &schedule, &course, NULL));
     assert_string_equal(sizes->str, batches);

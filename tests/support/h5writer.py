@@ -35,6 +35,8 @@ def write_column(table: Any, name: str, cells: list[Any]) -> None:
         table[name] = np.array([codes[cell] for cell in cells], h5py.enum_dtype(codes, "i2"))
     elif isinstance(first, str):
         write_ragged(table, name, [(cell or "").encode() for cell in cells], "u1")
+    elif isinstance(first, bytes):
+        write_ragged(table, name, [cell or b"" for cell in cells], "u1")
     elif isinstance(first, list):
         write_ragged(table, name, [cell or [] for cell in cells], "f8")
     else:
