@@ -167,6 +167,8 @@ static char *spell_pass(const char *name, const char *parameters) {
     /* Alone, instcombine aborts where one round does not reach a fixed point. */
     if (strcmp(name, "instcombine") == 0)
         return g_strdup_printf("instcombine<no-verify-fixpoint;%s>", parameters);
+    if (strcmp(name, "elim-avail-extern") == 0)
+        return g_strdup(KM_DROP_EXTERNAL_BODIES);
     g_autofree char *pass =
         *parameters ? g_strdup_printf("%s<%s>", name, parameters) : g_strdup(name);
     /* These lean on what O3 has computed of globals by the time it runs them. */

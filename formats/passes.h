@@ -13,6 +13,10 @@
 /* The first word of the recipe of a build that a sequence made; the sequence follows. */
 #define KM_PASSES_RECIPE "passes"
 
+/* A library need not hold the functions that its headers mark always_inline, so the bodies of those
+ * may go only once they are inlined. */
+#define KM_DROP_EXTERNAL_BODIES "always-inline,elim-avail-extern"
+
 enum { KM_SLICE_COUNT = 8, KM_MOST_STEPS = 10000 };
 
 typedef enum {

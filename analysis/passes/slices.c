@@ -7,7 +7,7 @@ static const char *const landmarks[KM_SLICE_COUNT - 1] = {
     "ipsccp",         "require<globals-aa>", "deadargelim", "recompute-globalsaa",
     "inject-tli-map", "slp-vectorizer",      "loop-unroll<"};
 
-enum { INLINING = 2, LOOPS = 4 };
+enum { INLINING = 2, PRUNING, LOOPS };
 
 /* The comma or closing bracket after the pass that starts here, or the end of the text. */
 static const char *pass_end(const char *at) {
@@ -79,6 +79,7 @@ static bool find_slices(char **found, GError **error) {
         state.slices[i] = g_string_new(NULL);
     cut(&state, pipeline, NULL);
     name_simplification(state.slices[INLINING]);
+    g_string_replace(state.slices[PRUNING], "elim-avail-extern", KM_DROP_EXTERNAL_BODIES, 1);
     /* Alone, it would compute nothing. */
     g_string_replace(state.slices[LOOPS], "recompute-globalsaa",
                      "require<globals-aa>,require<profile-summary>", 1);

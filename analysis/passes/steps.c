@@ -87,8 +87,28 @@ static km_module_size measure(km_module *module) {
     return size;
 }
 
+static bool awaits_inlining(LLVMModuleRef module) {
+    static const char name[] = "alwaysinline";
+    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
+        if (LLVMGetLinkage(f) == LLVMAvailableExternallyLinkage && LLVMGetFirstUse(f) &&
+            LLVMGetEnumAttributeAtIndex(f, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, kind))
+            return true;
+    return false;
+}
+
+/* The code generator drops external bodies too; see KM_DROP_EXTERNAL_BODIES. */
 static GBytes *bitcode(km_module *module, GError **error) {
-    return km_verify_ir(module, error) ? km_llvm_exact_bitcode(module, error) : NULL;
+    if (!km_verify_ir(module, error))
+        return NULL;
+    if (!awaits_inlining(module))
+        return km_llvm_exact_bitcode(module, error);
+    LLVMModuleRef copy = km_copy_module(module);
+    GBytes *made = km_run_passes_for(machine, copy, "always-inline", error)
+                       ? km_llvm_exact_bitcode(copy, error)
+                       : NULL;
+    LLVMDisposeModule(copy);
+    return made;
 }
 
 /* A command for each step, since neither options nor cached analyses outlast one. */

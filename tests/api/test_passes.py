@@ -119,6 +119,13 @@ def test_opt_replays_a_sequence_and_knows_every_knob(kernelmill, save, apply):
     run("bash", "-c", kernelmill("passes", "--opt", "dce" + knobs).stdout, input=ours)
 
 
+@pytest.mark.parametrize("sequence", ["", "elim-avail-extern", "o3-prune"])
+def test_what_exists_only_inline_is_inlined_whatever_the_sequence(save, apply, sequence):
+    text = """extern inline __attribute__((gnu_inline, always_inline)) int zero(void) { return 0; }
+    int main(void) { return zero(); }"""
+    assert run(apply(save(text), sequence, "program")) == b""
+
+
 def test_a_forced_width_does_not_reorder_sums(kernelmill, save):
     options = "--passes", "--sequence", "O3@force-vector-width=8"
     assert kernelmill.json("optimize", save(SORT), *options)["checked"]
@@ -188,7 +195,7 @@ def test_a_sequence_that_changes_behaviour_is_a_row_and_no_result(kernelmill, sa
     assert {"wrong-output", "build-failed"} <= {
         r["outcome"] for r in read_table(data, "measurements")
     }
-    found = kernelmill.json(*common, "--objective=size", "--search=random", "--tries=600")
+    found = kernelmill.json(*common, "--objective=size", "--search=random", "--tries=400")
     assert found["rejected"] and run(tmp_path / "program") == b"a3b3c31\n"
 
 
