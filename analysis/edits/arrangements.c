@@ -316,12 +316,12 @@ GPtrArray *km_arrangements_of(km_region *region, const km_part *core, double *un
     *unchanged =
         km_cost_of(&state.pattern, &same) * (is_threaded_outside(region, core) ? threaded : 1);
     int widest = km_has_private_scalars(region, core) ? WIDEST_BAND : 1;
-    for (const km_part *top = core;
-         top && core->depth - top->depth < widest && may_isolate(region, top, core);
-         top = top->outer) {
+    for (const km_part *top = core; may_isolate(region, top, core); top = top->outer) {
         const km_band *band = km_band_new(region, top, core);
         if (band)
             try_orders(&state, as_written(top, core, band), top->depth);
+        if (!top->outer || core->depth - top->depth + 1 == widest)
+            break;
     }
     for (const km_part *loop = core->outer; loop; loop = loop->outer)
         try_strips(&state, loop);

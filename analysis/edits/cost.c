@@ -62,8 +62,8 @@ static void add_stream(km_pattern *pattern, const km_part *core, const km_access
     g_autoptr(GPtrArray) packed = packing ? km_find_packed(packing) : NULL;
     for (unsigned i = 0; packed && i < packed->len; i++)
         if (km_c_equal(packed->pdata[i], access->node)) {
-            made.along[packing->order[core->depth - 1]] = ADJACENT;
-            made.along[packing->order[core->depth]] = JUMPS;
+            made.along[packing->order[pattern->last - 1]] = ADJACENT;
+            made.along[packing->order[pattern->last]] = JUMPS;
         }
     for (unsigned i = 0; i < pattern->streams->len; i++) {
         stream *other = &g_array_index(pattern->streams, stream, i);

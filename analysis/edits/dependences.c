@@ -9,11 +9,11 @@ typedef struct {
     const km_part *from, *to;
     const km_part *loops[KM_DEEPEST]; /* around both */
     int count;
-    int8_t directions[KM_DEEPEST];
+    int directions[KM_DEEPEST];
     unsigned questions;
 } search;
 
-static int leading(const int8_t *directions) {
+static int leading(const int *directions) {
     int depth = 0;
     while (depth < KM_DEEPEST && !directions[depth])
         depth++;
@@ -37,8 +37,7 @@ static void record(const search *state) {
                            .from = (backwards ? state->to : state->from)->first,
                            .to = (backwards ? state->from : state->to)->first};
     for (int depth = 0; depth < KM_DEEPEST; depth++)
-        found.directions[depth] =
-            (int8_t)(backwards ? -state->directions[depth] : state->directions[depth]);
+        found.directions[depth] = backwards ? -state->directions[depth] : state->directions[depth];
     g_array_append_val(state->region->dependences, found);
 }
 
@@ -81,7 +80,7 @@ static void refine(search *state, int depth, const km_formula *turns) {
     }
     int least = only_same || (state->a == state->b && !is_carried) ? 0 : -1;
     for (int direction = least; direction <= !only_same; direction++) {
-        state->directions[depth] = (int8_t)direction;
+        state->directions[depth] = direction;
         refine(state, depth + 1,
                km_both(&survey->algebra, turns,
                        turns_apart(&survey->algebra, state->loops[depth]->nest, direction)));
@@ -140,11 +139,12 @@ static bool note_side(const km_c_node *node, void *data) {
     bool is_shared = km_c_declared_in(variable, state->loop->node) ||
                      (km_is_plain_scalar(usage, variable) &&
                       km_is_assigned_in(usage, variable, state->loop->node));
+    bool is_before = part->first<state->position, is_after = part->end> state->position;
     for (const km_part *loop = part; loop; loop = loop->outer)
         is_shared &= !loop->parts || loop->counted.counter != variable;
-    if (is_shared && part->first < state->position)
+    if (is_shared && is_before)
         g_hash_table_add(state->sides[0], (void *)variable);
-    if (is_shared && part->end > state->position)
+    if (is_shared && is_after)
         g_hash_table_add(state->sides[1], (void *)variable);
     return true;
 }

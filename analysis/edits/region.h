@@ -28,7 +28,7 @@ typedef struct {
     unsigned from, to; /* their statements */
     /* By depth, whether the later is in a later turn (1), the same or an earlier one. Unless both
      * lie directly in one loop, only the first that is not 0 is known. */
-    int8_t directions[KM_DEEPEST];
+    int directions[KM_DEEPEST];
 } km_dependence;
 
 typedef struct {
@@ -43,7 +43,7 @@ typedef struct {
 
 /* region.c. NULL if the loop cannot be the root of one. */
 km_region *km_region_new(km_candidates *all, const km_c_node *loop);
-void km_region_free(void *region);
+void km_region_free(void *item);
 /* The innermost part that holds a node, or NULL. */
 const km_part *km_part_at(const km_region *region, const km_c_node *node);
 /* Whether an expression has no effect, and one value throughout a part of the region. */

@@ -296,9 +296,10 @@ static void offer_region(km_region *region) {
     g_autoptr(GArray) cores = g_array_new(false, false, sizeof(ranked));
     for (unsigned i = 0; i < region->loops->len; i++) {
         km_part *loop = region->loops->pdata[i];
-        const km_part *next = i + 1 < region->loops->len ? region->loops->pdata[i + 1] : NULL;
+        bool has_inner = i + 1 < region->loops->len &&
+                         ((const km_part *)region->loops->pdata[i + 1])->depth > loop->depth;
         ranked core = {-km_weight_of(region->all, loop->node), loop};
-        if ((!next || next->outer != loop) && km_is_hot(region->all, loop->node))
+        if (!has_inner && km_is_hot(region->all, loop->node))
             g_array_append_val(cores, core);
     }
     g_array_sort(cores, km_compare_doubles);

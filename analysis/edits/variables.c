@@ -11,7 +11,7 @@ static const km_c_node *under_casts(const km_c_node *node) {
 }
 
 static bool calls(const km_c_node *node, const char *names) {
-    return node && node->kind == KM_C_CALL && km_library_kind_of(node->symbol) &&
+    return node->kind == KM_C_CALL && km_library_kind_of(node->symbol) &&
            km_word_in(node->symbol->name, names);
 }
 
@@ -39,7 +39,7 @@ static const km_c_node *release_of(const km_c_node *declaration, const km_c_symb
         if (statement->order < declaration->order)
             continue;
         const km_c_node *call = statement->kind == KM_C_EVALUATE ? statement->children[0] : NULL;
-        if (calls(call, "free") && call->count == 2 &&
+        if (call && calls(call, "free") && call->count == 2 &&
             km_c_variable(under_casts(call->children[1])) == pointer)
             return statement;
         if (km_jumps_out(statement, false))
@@ -76,8 +76,8 @@ static void offer_hoist(km_candidates *all, const km_c_node *loop, const km_c_no
     const km_c_symbol *pointer = statement->children[0]->symbol;
     const km_c_node *call =
         pointer->kind == KM_C_SYMBOL_VARIABLE ? under_casts(pointer->value) : NULL;
-    if (!calls(call, "malloc aligned_alloc calloc") || pointer->type->kind != KM_C_TYPE_POINTER ||
-        !km_is_plain_scalar(all->plan.usage, pointer) ||
+    if (!call || !calls(call, "malloc aligned_alloc calloc") ||
+        pointer->type->kind != KM_C_TYPE_POINTER || !km_is_plain_scalar(all->plan.usage, pointer) ||
         km_is_assigned_in(all->plan.usage, pointer, NULL))
         return;
     const km_c_node *release = release_of(statement, pointer);
@@ -158,7 +158,7 @@ static void offer_declaration(km_candidates *all, const km_c_symbol *variable) {
         return;
     const km_c_node *first = first_user(block, variable);
     const km_c_node *assignment = first && first->kind == KM_C_EVALUATE ? first->children[0] : NULL;
-    if (!km_c_is(assignment, KM_C_ASSIGN, "=") ||
+    if (!assignment || !km_c_is(assignment, KM_C_ASSIGN, "=") ||
         km_c_variable(assignment->children[0]) != variable ||
         km_c_mentions(assignment->children[1], variable) || first->parent == block ||
         !km_is_hot(all, first->parent->parent) || !km_stands_alone(all, first) ||
