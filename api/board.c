@@ -1,6 +1,7 @@
 #include "api/board.h"
 
 #include "api/evidence.h"
+#include "api/replay.h"
 #include "base/compare.h"
 #include "base/system.h"
 #include "eval/board/standings.h"
@@ -84,6 +85,7 @@ const km_benchmark *km_board_find(const km_board *board, const char *title, GErr
 void km_arena_free(km_arena *arena) {
     km_split_method_clear(&arena->method);
     g_free(arena->folds);
+    g_free(arena->path);
     g_clear_pointer(&arena->roster, km_roster_free);
     g_clear_pointer(&arena->task, km_task_free);
     g_clear_pointer(&arena->evidence, km_evidence_free);
@@ -104,8 +106,9 @@ static bool try_platform(km_arena *arena, const km_platform *platform, GString *
     return arena->task;
 }
 
-bool km_arena_try(const km_benchmark *benchmark, km_dataset *dataset, km_arena **arena,
-                  GString *hashes, GError **error) {
+/* Other data is no failure: `arena` is then NULL, and `hashes` gets what the dataset has. */
+static bool try_dataset(const km_benchmark *benchmark, km_dataset *dataset, km_arena **arena,
+                        GString *hashes, GError **error) {
     g_autoptr(km_arena) tried = g_new(km_arena, 1);
     *tried = (km_arena){benchmark, .evidence = km_evidence_gather(dataset, &benchmark->question,
                                                                   NULL, NULL, error)};
@@ -124,7 +127,7 @@ km_arena *km_arena_open(const km_benchmark *benchmark, const char *path, GError 
     g_autoptr(km_dataset) dataset = km_dataset_open(path, error);
     g_autoptr(GString) hashes = g_string_new(NULL);
     km_arena *arena = NULL;
-    if (dataset && km_arena_try(benchmark, dataset, &arena, hashes, error) && !arena)
+    if (dataset && try_dataset(benchmark, dataset, &arena, hashes, error) && !arena)
         km_fail(error,
                 "wrong dataset hash: the benchmark %s needs %s (%" G_GINT64_FORMAT
                 " cases on %s), and %s has %s",
@@ -132,6 +135,8 @@ km_arena *km_arena_open(const km_benchmark *benchmark, const char *path, GError 
                 km_json_get_int(benchmark->definition, "cases"),
                 km_json_get_text(benchmark->definition, "platform"), path,
                 hashes->len ? hashes->str : "no such measurements");
+    if (arena)
+        arena->path = g_strdup(path);
     return arena;
 }
 
@@ -251,15 +256,24 @@ bool km_board_store(const km_board *board, const km_benchmark *benchmark, const 
 }
 
 json_t *km_board_standings(const km_board *board, const km_arena *arena, const GPtrArray *newcomers,
-                           GString *faults) {
+                           const km_progress *progress, GString *faults, GError **error) {
     const km_benchmark *benchmark = arena->benchmark;
-    g_autoptr(GPtrArray) stored = km_board_entries(board, arena, faults);
+    bool replayed = arena->task->replayed;
+    g_autoptr(GPtrArray) stored =
+        replayed && newcomers ? g_ptr_array_new() : km_board_entries(board, arena, faults);
     g_autoptr(GPtrArray) field = g_ptr_array_new();
     if (newcomers)
         g_ptr_array_extend(field, (GPtrArray *)newcomers, NULL, NULL);
     for (guint i = 0; i < stored->len; i++)
         if (!km_entry_find(field, km_entry_name(stored->pdata[i])))
             g_ptr_array_add(field, stored->pdata[i]);
+    json_t *scores = replayed ? km_replay_standings(arena, field, progress, faults, error)
+                              : km_standings(arena->task, field, benchmark->ranked_by);
+    if (!scores)
+        return NULL;
+    if (replayed && newcomers)
+        km_progress_note(progress, "'kernelmill leaderboard --benchmark %s' replays all entries",
+                         benchmark->title);
     g_autofree char *question =
         km_record_describe(&benchmark->question, arena->task->device, benchmark->method);
     json_t *standings = json_pack("{ss ss so ss ss}", "benchmark", benchmark->title, "description",
@@ -267,7 +281,7 @@ json_t *km_board_standings(const km_board *board, const km_arena *arena, const G
                                   "question", km_json_string(question), "platform",
                                   km_json_get_text(benchmark->definition, "platform"),
                                   "dataset_hash", km_hex(benchmark->hash).text);
-    json_object_update_new(standings, km_standings(arena->task, field, benchmark->ranked_by));
+    json_object_update_new(standings, scores);
     return standings;
 }
 
@@ -281,13 +295,13 @@ static bool look_in(const km_benchmark *benchmark, const char *path, km_arena **
     bool has;
     if (dataset && benchmark->question.axis->labels_nodes)
         return km_has_examples(dataset, &has, error) &&
-               (!has || km_arena_try(benchmark, dataset, arena, NULL, error));
+               (!has || try_dataset(benchmark, dataset, arena, NULL, error));
     if (!dataset || !km_dataset_load(dataset, &km_machines, "name", rows, error))
         return false;
     for (size_t i = 0; i < km_batch_count(rows, &km_machines); i++) {
         const km_machine *machine = km_batch_row(rows, &km_machines, i);
         if (g_str_has_prefix(km_json_get_text(benchmark->definition, "platform"), machine->name))
-            return km_arena_try(benchmark, dataset, arena, NULL, error);
+            return try_dataset(benchmark, dataset, arena, NULL, error);
     }
     return true;
 }
@@ -299,9 +313,12 @@ static bool find_arena(const km_benchmark *benchmark, const km_board_query *quer
         query->benchmark && *query->datasets && !query->datasets[1] ? *query->datasets : released;
     if (only)
         return (*arena = km_arena_open(benchmark, only, error));
-    for (char *const *path = query->datasets; *path && !*arena; path++)
+    for (char *const *path = query->datasets; *path && !*arena; path++) {
         if (!look_in(benchmark, *path, arena, error))
             return false;
+        if (*arena)
+            (*arena)->path = g_strdup(*path);
+    }
     return true;
 }
 
@@ -311,6 +328,10 @@ static bool is_listed(const km_board *board, const km_benchmark *benchmark,
     return *query->datasets || !board->named || access(own, F_OK) == 0;
 }
 
+static void add_title(GString *titles, const km_benchmark *benchmark) {
+    g_string_append_printf(titles, "%s%s", titles->len ? ", " : "", benchmark->title);
+}
+
 json_t *km_board_survey(const km_board *board, const km_board_query *query, GString *faults,
                         GError **error) {
     const km_benchmark *wanted =
@@ -318,7 +339,7 @@ json_t *km_board_survey(const km_board *board, const km_board_query *query, GStr
     if (query->benchmark && !wanted)
         return NULL;
     g_autoptr(json_t) all = json_array();
-    g_autoptr(GString) unscored = g_string_new(NULL);
+    g_autoptr(GString) unscored = g_string_new(NULL), unplayed = g_string_new(NULL);
     for (guint i = 0; i < board->benchmarks->len; i++) {
         const km_benchmark *benchmark = board->benchmarks->pdata[i];
         g_autoptr(km_arena) arena = NULL;
@@ -326,11 +347,20 @@ json_t *km_board_survey(const km_board *board, const km_board_query *query, GStr
             continue;
         if (!find_arena(benchmark, query, &arena, error))
             return NULL;
-        if (arena)
-            json_array_append_new(all, km_board_standings(board, arena, NULL, faults));
-        else if (!*query->datasets)
-            g_string_append_printf(unscored, "%s%s", unscored->len ? ", " : "", benchmark->title);
+        if (!arena && !*query->datasets)
+            add_title(unscored, benchmark);
+        else if (arena && arena->task->replayed && !wanted)
+            add_title(unplayed, benchmark);
+        else if (arena &&
+                 json_array_append_new(all, km_board_standings(board, arena, NULL, query->progress,
+                                                               faults, error)) != 0)
+            return NULL;
     }
+    if (unplayed->len)
+        km_progress_note(
+            query->progress,
+            "their entries are built and run, so name these with 'leaderboard --benchmark': %s",
+            unplayed->str);
     if (unscored->len)
         km_progress_note(
             query->progress,

@@ -25,6 +25,7 @@ const km_benchmark *km_board_find(const km_board *board, const char *title, GErr
 typedef struct {
     const km_benchmark *benchmark;
     km_evidence *evidence;
+    char *path; /* the dataset's */
     const km_platform *platform;
     km_task *task;
     km_roster *roster;
@@ -33,11 +34,7 @@ typedef struct {
     km_id_hex machine;
 } km_arena;
 
-/* Other data is no failure: `arena` is then NULL, and `hashes` gets what the dataset has. */
-bool km_arena_try(const km_benchmark *benchmark, km_dataset *dataset, km_arena **arena,
-                  GString *hashes, GError **error);
-
-/* Here it is one. */
+/* Refuses a dataset with other data. */
 km_arena *km_arena_open(const km_benchmark *benchmark, const char *path, GError **error);
 
 void km_arena_free(km_arena *arena);
@@ -59,9 +56,9 @@ bool km_board_store(const km_board *board, const km_benchmark *benchmark, const 
                     const km_entry *entry, const km_progress *progress, GError **error);
 
 /* The standings of the stored entries, and of `newcomers` (km_entry, or NULL), which replace their
- * namesakes. */
+ * namesakes. Only a replay can fail; it takes a while, so newcomers are replayed alone. */
 json_t *km_board_standings(const km_board *board, const km_arena *arena, const GPtrArray *newcomers,
-                           GString *faults);
+                           const km_progress *progress, GString *faults, GError **error);
 
 typedef struct {
     char *const *datasets; /* ends with NULL; if empty, those released with the benchmarks */
@@ -69,7 +66,8 @@ typedef struct {
     const km_progress *progress;
 } km_board_query;
 
-/* An array with the standings of each benchmark whose data is at hand. */
+/* An array with the standings of each benchmark whose data is at hand. One that is replayed has
+ * to be named. */
 json_t *km_board_survey(const km_board *board, const km_board_query *query, GString *faults,
                         GError **error);
 

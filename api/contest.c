@@ -117,7 +117,7 @@ static km_entry *collect_entry(const km_contest *contest, size_t index) {
         if (!finding->picks)
             return NULL;
         km_entry_add_run(entry, contest->arena->task,
-                         (km_entry_run){asked->seed, asked->share, finding->picks});
+                         (km_entry_run){asked->seed, asked->share, finding->picks, NULL});
     }
     return g_steal_pointer(&entry);
 }
@@ -157,7 +157,7 @@ static bool write_benchmark(const km_board *board, json_t *pinned, const char *f
     km_progress_note(request->progress, "wrote %s", file);
     g_autoptr(km_benchmark) benchmark = km_benchmark_read(folder, error);
     g_autoptr(km_entry) entry = begin_entry(control->candidate->name, control->candidate, NULL);
-    km_entry_add_run(entry, roster->task, (km_entry_run){request->seed, 1, control->picks});
+    km_entry_add_run(entry, roster->task, (km_entry_run){request->seed, 1, control->picks, NULL});
     return benchmark && km_board_store(board, benchmark, roster, entry, request->progress, error);
 }
 

@@ -1,5 +1,6 @@
 #include "api/passes.h"
 
+#include "api/agents.h"
 #include "base/named.h"
 #include "formats/bitcode.h"
 #include "formats/files.h"
@@ -9,7 +10,13 @@
 #include <sys/stat.h>
 
 const km_pass_search *const km_pass_searches[] = {
-    &km_tune_search, &km_climb_search, &km_random_search, &km_greedy_search, NULL,
+    &km_tune_search,
+    &km_climb_search,
+    &km_random_search,
+    &km_greedy_search,
+    &km_choice_search,
+    &km_corl_search,
+    NULL,
 };
 
 enum { MOST_FINALISTS = 4 };

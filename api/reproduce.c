@@ -362,7 +362,7 @@ static bool keep_row(const table_row *row, json_t *kept, GError **error) {
         for (size_t p = 0; p < PLATFORMS && row->findings[way][p]; p++) {
             const km_finding *finding = row->findings[way][p];
             g_autoptr(json_t) facts = finding->picks ? facts_of(finding) : NULL;
-            km_entry_run run = {finding->validation.seed, 1, finding->picks};
+            km_entry_run run = {finding->validation.seed, 1, finding->picks, NULL};
             if (facts && !km_kept_put(kept, &finding->setup, finding->candidate, run, facts, error))
                 return false;
         }

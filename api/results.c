@@ -199,7 +199,7 @@ static json_t *stand_group(const store *stored, const json_t *group, const km_ta
         if (!picks)
             continue;
         km_entry_add_run(entry_for(entries, scores), task,
-                         (km_entry_run){seed_of(scores), 1, picks});
+                         (km_entry_run){seed_of(scores), 1, picks, NULL});
         telling = is_whole(telling) ? telling : scores;
     }
     return stand(task, entries, telling, find_curves(group));
@@ -264,7 +264,7 @@ json_t *km_fresh_standings(const GPtrArray *findings) {
     for (guint i = 0; i < findings->len; i++) {
         const km_finding *finding = findings->pdata[i];
         km_entry_add_run(entry_for(entries, finding->scores), first->setup.task,
-                         (km_entry_run){first->setup.seed, 1, finding->picks});
+                         (km_entry_run){first->setup.seed, 1, finding->picks, NULL});
     }
     return stand(first->setup.task, entries, first->scores, json_array());
 }

@@ -2,6 +2,7 @@
 #include "api/entries.h"
 
 #include "api/inputs.h"
+#include "api/replay.h"
 #include "eval/board/predictions.h"
 #include "eval/outside/fold_files.h"
 #include "formats/csv.h"
@@ -44,7 +45,17 @@ typedef struct {
     const km_task *task;
     size_t *picks; /* a row for each seed */
     size_t replaced;
+    GPtrArray
+        *sequences; /* in a task that is replayed: a row for each seed, which ends with NULL */
 } intake;
+
+static char **sequences_of(const intake *into, size_t seed) {
+    return (char **)into->sequences->pdata + seed * (into->task->sample_count + 1);
+}
+
+static void take_sequence(size_t seed, size_t sample, char *sequence, void *data) {
+    sequences_of(data, seed)[sample] = sequence;
+}
 
 static void take(size_t seed, size_t sample, const double *scores, void *data) {
     intake *into = data;
@@ -79,7 +90,10 @@ km_entry *km_entry_from_predictions(const km_arena *arena, json_t *manifest,
         return NULL;
     g_autofree km_id *ids = case_ids(task);
     g_autofree size_t *picks = g_malloc_n(seeds->len, km_task_pick_count(task) * sizeof *picks);
-    intake into = {task, picks, 0};
+    g_autoptr(GPtrArray) sequences = g_ptr_array_new_with_free_func(g_free);
+    if (task->replayed)
+        g_ptr_array_set_size(sequences, (gint)(seeds->len * (task->sample_count + 1)));
+    intake into = {task, picks, 0, sequences};
     km_prediction_form form = {ids,
                                arena->folds,
                                task->sample_count,
@@ -88,7 +102,8 @@ km_entry *km_entry_from_predictions(const km_arena *arena, json_t *manifest,
                                seeds->len,
                                task->starts,
                                take,
-                               &into};
+                               &into,
+                               task->replayed ? take_sequence : NULL};
     if (!km_predictions_read(&form, paths, NULL, error))
         return NULL;
     if (into.replaced)
@@ -100,10 +115,14 @@ km_entry *km_entry_from_predictions(const km_arena *arena, json_t *manifest,
     for (size_t i = 0; i < G_N_ELEMENTS(harness_keys); i++)
         json_object_del(manifest, harness_keys[i]);
     km_entry *entry = km_entry_new(manifest, false);
-    for (guint i = 0; i < seeds->len; i++)
-        km_entry_add_run(entry, task,
-                         (km_entry_run){g_array_index(seeds, uint32_t, i), 1,
-                                        picks + i * km_task_pick_count(task)});
+    for (guint i = 0; i < seeds->len; i++) {
+        km_entry_run run = {.seed = g_array_index(seeds, uint32_t, i), .share = 1};
+        if (task->replayed)
+            run.sequences = sequences_of(&into, i);
+        else
+            run.picks = picks + i * km_task_pick_count(task);
+        km_entry_add_run(entry, task, run);
+    }
     return entry;
 }
 
@@ -124,7 +143,9 @@ static void write_answer(km_csv *csv, const km_task *task, size_t sample, const 
 void km_entry_write_predictions(const km_arena *arena, const km_entry *entry, FILE *stream) {
     km_csv csv = {.stream = stream};
     (void)fprintf(stream, "id,fold,seed,%s\n",
-                  km_task_labels_nodes(arena->task) ? "nodes" : "choice,choice_name");
+                  km_task_labels_nodes(arena->task) ? "nodes"
+                  : arena->task->replayed           ? "sequence"
+                                                    : "choice,choice_name");
     for (guint r = 0; r < entry->runs->len; r++) {
         const km_entry_run *run = &g_array_index(entry->runs, km_entry_run, r);
         for (size_t i = 0; run->share == 1 && i < arena->task->sample_count; i++) {
@@ -132,7 +153,10 @@ void km_entry_write_predictions(const km_arena *arena, const km_entry *entry, FI
             km_csv_text(&csv, km_name_case(arena->task->samples[sample].case_id).text);
             km_csv_int(&csv, (int64_t)arena->folds[sample]);
             km_csv_int(&csv, run->seed);
-            write_answer(&csv, arena->task, sample, run->picks);
+            if (run->sequences)
+                km_csv_text(&csv, run->sequences[sample]);
+            else
+                write_answer(&csv, arena->task, sample, run->picks);
             km_csv_end_row(&csv);
         }
     }
@@ -183,7 +207,8 @@ static bool export_folds(km_arena *arena, const km_training *whole, char **names
     for (size_t fold = 0; fold < split->fold_count; fold++)
         if (!export_fold(whole, split, fold, names, folder, error))
             return false;
-    return export_manifest(arena->benchmark, folder, error);
+    return (!arena->task->replayed || km_replay_export(arena, folder, error)) &&
+           export_manifest(arena->benchmark, folder, error);
 }
 
 bool km_arena_export(km_arena *arena, const char *path, const char *inputs, const char *folder,

@@ -88,16 +88,26 @@ bool km_read_outside(const char *dataset, const km_axis *axis, km_outside **outs
     return *outside && km_check_own_name((*outside)->model.name, error);
 }
 
-void km_print_standings(const km_board *board, const km_arena *arena, const GPtrArray *newcomers,
-                        bool as_json) {
+bool km_enter_standings(const km_board *board, const km_arena *arena, const GPtrArray *newcomers,
+                        bool store, bool as_json, GError **error) {
     g_autoptr(GString) faults = g_string_new(NULL);
-    g_autoptr(json_t) standings = km_board_standings(board, arena, newcomers, faults);
+    g_autoptr(json_t) standings =
+        km_board_standings(board, arena, newcomers, &km_terminal, faults, error);
+    if (!standings)
+        return false;
+    if (arena->task->replayed && faults->len)
+        return km_fail(error, "%s", faults->str);
+    for (guint i = 0; store && i < newcomers->len; i++)
+        if (!km_board_store(board, arena->benchmark, arena->roster, newcomers->pdata[i],
+                            &km_terminal, error))
+            return false;
     if (faults->len)
         km_progress_note(&km_terminal, "%s", faults->str);
     if (as_json)
         km_print_json(g_steal_pointer(&standings));
     else
         km_print_table(km_standings_table(standings, true), &km_text_medium);
+    return true;
 }
 
 static bool read_contest(km_contest *contest, const km_board *board, GError **error) {
@@ -133,11 +143,8 @@ static bool conclude(const km_board *board, const km_contest *contest, bool as_j
         return true;
     if (!entries->len)
         return km_fail(error, "none of these models has all its folds stored");
-    for (guint i = 0; km_board_given.submit && i < entries->len; i++)
-        if (!km_board_store(board, arena->benchmark, arena->roster, entries->pdata[i], &km_terminal,
-                            error))
-            return false;
-    km_print_standings(board, arena, entries, as_json);
+    if (!km_enter_standings(board, arena, entries, km_board_given.submit, as_json, error))
+        return false;
     if (!km_board_given.submit)
         km_progress_note(&km_terminal, "no entry was written; --submit does that");
     return true;

@@ -74,8 +74,9 @@ bool km_read_outside(const char *dataset, const km_axis *axis, km_outside **outs
 bool km_run_contest(km_study_command command, const km_evaluate_request *request,
                     const km_outside *outside, bool as_json, GError **error);
 
-/* Prints one benchmark's standings with the newcomers (km_entry), and notes refused entries. */
-void km_print_standings(const km_board *board, const km_arena *arena, const GPtrArray *newcomers,
-                        bool as_json);
+/* Prints one benchmark's standings with the newcomers (km_entry), and notes refused entries. With
+ * `store`, it first writes the newcomers. One that fails its replay is an error. */
+bool km_enter_standings(const km_board *board, const km_arena *arena, const GPtrArray *newcomers,
+                        bool store, bool as_json, GError **error);
 
 #endif

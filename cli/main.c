@@ -11,17 +11,20 @@ extern const km_command km_devices_command, km_harvest_command, km_capture_comma
     km_parallelize_command, km_merge_command, km_info_command, km_show_command, km_import_command,
     km_export_command, km_eval_command, km_reproduce_command, km_audit_command,
     km_benchmark_command, km_submit_command, km_leaderboard_command, km_report_command,
-    km_train_command, km_predict_command, km_analyze_command, km_passes_command,
-    km_optimize_command, km_transform_command;
+    km_sequences_command, km_corl_command, km_train_command, km_predict_command, km_analyze_command,
+    km_passes_command, km_optimize_command, km_transform_command;
 
 static const km_command *const commands[] = {
-    &km_devices_command,     &km_harvest_command,   &km_capture_command, &km_synth_command,
-    &km_plan_command,        &km_coarsen_command,   &km_select_command,  &km_label_command,
-    &km_parallelize_command, &km_merge_command,     &km_info_command,    &km_show_command,
-    &km_import_command,      &km_export_command,    &km_eval_command,    &km_reproduce_command,
-    &km_audit_command,       &km_benchmark_command, &km_submit_command,  &km_leaderboard_command,
-    &km_train_command,       &km_predict_command,   &km_report_command,  &km_analyze_command,
-    &km_optimize_command,    &km_transform_command, &km_passes_command,  NULL};
+    &km_devices_command,     &km_harvest_command,   &km_capture_command,
+    &km_synth_command,       &km_plan_command,      &km_coarsen_command,
+    &km_sequences_command,   &km_select_command,    &km_label_command,
+    &km_parallelize_command, &km_merge_command,     &km_info_command,
+    &km_show_command,        &km_import_command,    &km_export_command,
+    &km_eval_command,        &km_reproduce_command, &km_audit_command,
+    &km_benchmark_command,   &km_submit_command,    &km_leaderboard_command,
+    &km_train_command,       &km_predict_command,   &km_report_command,
+    &km_analyze_command,     &km_optimize_command,  &km_transform_command,
+    &km_passes_command,      &km_corl_command,      NULL};
 
 static void print_overview(FILE *stream) {
     (void)fputs("Usage: kernelmill COMMAND [OPTION...]\n\n"

@@ -38,13 +38,11 @@ static bool run(char **operands, GError **error) {
         arena ? km_entry_from_predictions(arena, manifest, (const char *const *)operands + 2,
                                           &km_terminal, error)
               : NULL;
-    if (!entry ||
-        (!trial && !km_board_store(board, benchmark, arena->roster, entry, &km_terminal, error)))
+    if (!entry)
         return false;
     g_autoptr(GPtrArray) newcomers = g_ptr_array_new();
     g_ptr_array_add(newcomers, entry);
-    km_print_standings(board, arena, newcomers, as_json);
-    return true;
+    return km_enter_standings(board, arena, newcomers, !trial, as_json, error);
 }
 
 const km_command km_submit_command = {
@@ -54,7 +52,8 @@ const km_command km_submit_command = {
     .details =
         "MANIFEST is JSON with a name, a benchmark, its dataset_hash and the seeds; 'kernelmill\n"
         "benchmark export' writes one to fill in. PREDICTIONS are CSV files with the columns id\n"
-        "and choice, and seed if there are several. The entry is marked as self-reported.",
+        "and choice, and seed if there are several. The entry is marked as self-reported. On a\n"
+        "benchmark of passes, a column sequence stands for choice, and is built, run and checked.",
     .options = options,
     .least_operands = 3,
     .most_operands = G_MAXUINT,

@@ -15,7 +15,8 @@ km_option km_evidence_option(const km_evidence *evidence, size_t choice_index) {
     const km_choice *choice = km_batch_row(evidence->rows, &km_choices, choice_index);
     const km_build *build = km_batch_find(evidence->rows, &km_builds, choice->build);
     const char *variant = build ? build->recipe : km_id_is_none(choice->build) ? "" : "unknown";
-    return (km_option){choice, km_batch_find(evidence->rows, &km_devices, choice->device), variant};
+    return (km_option){choice, km_batch_find(evidence->rows, &km_devices, choice->device), variant,
+                       build ? build->options : ""};
 }
 
 /* For a table whose rows begin with their id. */
@@ -44,6 +45,8 @@ static bool find_row(GHashTable *index, km_id id, uint32_t *row) {
 
 static km_seen observe(const km_measurement *measured, const km_question *question, km_cost *cost) {
     *cost = km_cost_of(NAN, NAN, NAN);
+    if (measured->outcome == KM_UNCHECKED)
+        return KM_SEEN_NOTHING;
     if (measured->outcome != KM_OK && measured->outcome != KM_TIMEOUT)
         return KM_SEEN_FAILURE;
     km_cost own = question->objective->cost(measured, question);
@@ -175,7 +178,7 @@ km_evidence *km_evidence_load(km_dataset *dataset, const km_question *question, 
         {&km_machines, NULL},
         {&km_devices, NULL},
         {&km_choices, NULL},
-        {&km_builds, "kernel recipe"},
+        {&km_builds, "kernel recipe options"},
         {&km_cases, "kernel build source name payload_bytes transfer_bytes work_items"},
         {&km_inputs, NULL},
         {&km_origins, "kernel parent suite program name"},

@@ -149,3 +149,12 @@ size_t *km_picks_best_fixed(const km_task *task, size_t *choice) {
             picks[next++] = pick;
     return picks;
 }
+
+size_t *km_picks_baseline(const km_task *task, size_t *choice) {
+    size_t *picks = km_picks_best_fixed(task, choice);
+    for (size_t c = 0; task->baseline && c < task->choice_count; c++)
+        *choice = g_str_equal(task->choice_names[c], task->baseline) ? c : *choice;
+    for (size_t i = 0; task->baseline && i < task->sample_count; i++)
+        picks[i] = km_cell_is_legal(&km_task_row(task, i)[*choice]) ? *choice : picks[i];
+    return picks;
+}

@@ -79,4 +79,7 @@ double *km_times_right(const km_task *task);
  * it is "positive", since the other has an F1 of 0. */
 size_t *km_picks_best_fixed(const km_task *task, size_t *choice);
 
+/* What speedups are over: the task's baseline if it has one, and otherwise the same as above. */
+size_t *km_picks_baseline(const km_task *task, size_t *choice);
+
 #endif

@@ -17,6 +17,7 @@
     X(ir2vec) \
     X(forest) \
     X(mill) \
+    X(coreset) \
     /* a new one goes above */
 /* clang-format on */
 #define DECLARE(name) extern const km_model km_##name##_model;

@@ -59,6 +59,17 @@ static km_cost memory_cost(const km_measurement *measured, const km_question *qu
     return exact(measured->outcome == KM_OK ? (double)measured->memory_bytes : NAN);
 }
 
+static km_cost instructions_cost(const km_measurement *measured, const km_question *question) {
+    (void)question;
+    return exact(measured->outcome == KM_OK ? (double)measured->instructions : NAN);
+}
+
+static km_cost text_cost(const km_measurement *measured, const km_question *question) {
+    (void)question;
+    return exact(measured->outcome == KM_OK ? (double)measured->text_bytes : NAN);
+}
+
+#define NO_SIZE "'kernelmill sequences' measures it, with the same --objective"
 #define NO_METER "energy is measured only where a meter is readable; see 'kernelmill devices'"
 #define NOT_IMPORTED "imported data may lack it"
 
@@ -75,6 +86,8 @@ const km_objective *const km_objectives[] = {
     &(const km_objective){"edp", "energy_j", NO_METER, energy_delay_cost},
     &(const km_objective){"peak-power", "peak_power_w", NO_METER, peak_power_cost},
     &(const km_objective){"memory", "memory_bytes", NOT_IMPORTED, memory_cost},
+    &(const km_objective){"size", "instructions", NO_SIZE, instructions_cost},
+    &(const km_objective){"text", "text_bytes", NO_SIZE, text_cost},
     NULL,
 };
 
@@ -139,6 +152,7 @@ static const km_axis km_work_group_axis = {.name = "work-group",
     X(safety) \
     X(transforms) \
     X(dataflow) \
+    X(passes) \
     /* a new one goes above */
 /* clang-format on */
 #define DECLARE(name) extern const km_axis km_##name##_axis;

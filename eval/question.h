@@ -19,6 +19,7 @@ typedef struct {
     const km_choice *choice;
     const km_device *device;
     const char *variant; /* its build's recipe; empty for the code as it is */
+    const char *options; /* that build's */
 } km_option;
 
 /* The axis along which a task's choices differ. Options that compare equal are one choice, which
@@ -35,7 +36,14 @@ typedef struct {
     const char *annotation;
     const char *const *classes;
     bool whole_programs; /* its choices are theirs, which no other task sees */
-    bool labels_nodes; /* it has examples in place of cases, and needs none of the above */
+    bool labels_nodes;   /* it has examples in place of cases, and needs none of the above */
+    /* The next two may be NULL: whether an option that it offers goes with the objective; and the
+     * name of the choice that users take today, over which speedups are then given. */
+    bool (*suits)(const km_option *option, const km_question *question);
+    const char *(*baseline)(const km_question *question);
+    bool only_common; /* what a search tried on a few programs is no choice */
+    /* If set, whether a benchmark's entries are any pass sequences, and not picks. */
+    bool (*replays)(const km_question *question);
 } km_axis;
 
 /* The first of each is the default. Both end with NULL. */
@@ -53,6 +61,10 @@ struct km_question {
     double deadline_s;  /* NaN for none */
     int64_t steps;      /* the most rounds of messages that an example may need */
 };
+
+static inline bool km_question_is_replayed(const km_question *question) {
+    return question->axis->replays && question->axis->replays(question);
+}
 
 km_question km_question_default(void);
 

@@ -124,14 +124,15 @@ static void add_identity(json_t *object, const km_setup *setup) {
 json_t *km_record_scores(const km_setup *setup, const km_model *model, const size_t *picks,
                          size_t without_features) {
     const km_task *task = setup->task;
-    size_t fixed_choice;
+    size_t fixed_choice, usual_choice;
     g_autofree size_t *fixed = km_picks_best_fixed(task, &fixed_choice);
+    g_autofree size_t *usual = km_picks_baseline(task, &usual_choice);
     g_autofree size_t *oracle = km_task_labels(task);
 
     json_t *object = json_object(), *best_fixed = json_object();
     set_text(object, "model", model->name);
     add_setup(object, setup);
-    add_scores(object, task, picks, fixed);
+    add_scores(object, task, picks, usual);
     if (km_task_labels_nodes(task))
         add_examples(object, task);
     else
@@ -142,9 +143,11 @@ json_t *km_record_scores(const km_setup *setup, const km_model *model, const siz
     set_count(object, "dropped", setup->split->dropped);
     json_object_set_new(object, "choices", km_choice_names(task));
     set_text(best_fixed, "choice", task->choice_names[fixed_choice]);
-    json_object_set_new(object, "best_fixed", add_scores(best_fixed, task, fixed, fixed));
-    json_object_set_new(object, "blind", add_scores(json_object(), task, setup->blind, fixed));
-    json_object_set_new(object, "oracle", add_scores(json_object(), task, oracle, fixed));
+    json_object_set_new(object, "best_fixed", add_scores(best_fixed, task, fixed, usual));
+    json_object_set_new(object, "blind", add_scores(json_object(), task, setup->blind, usual));
+    json_object_set_new(object, "oracle", add_scores(json_object(), task, oracle, usual));
+    if (task->baseline)
+        set_text(object, "baseline", task->baseline);
     add_identity(object, setup);
     return object;
 }

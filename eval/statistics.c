@@ -158,7 +158,7 @@ void km_estimate_metrics(const km_task *task, km_runs_of_model runs, const size_
                          km_estimate estimates[KM_METRIC_COUNT]) {
     g_auto(blocks) pooled = find_blocks(task);
     size_t fixed_choice;
-    g_autofree size_t *fixed = baseline ? NULL : km_picks_best_fixed(task, &fixed_choice);
+    g_autofree size_t *fixed = baseline ? NULL : km_picks_baseline(task, &fixed_choice);
     g_autofree double *totals = g_malloc0_n(runs.count, km_tally_size(task) * sizeof *totals);
     tallies counted = tally_blocks(task, &pooled, runs, baseline ? baseline : fixed, totals);
     summarize_seeds(&(tallies){.task = task, .seeds = runs.count}, totals, estimates);

@@ -17,8 +17,8 @@ typedef struct {
     double low, high; /* the mean's 95% interval; NaN for one program */
 } km_estimate;
 
-/* Fills an estimate for each km_metric. Speedups are over the picks in `baseline`, or over the best
- * fixed choice if that is NULL. */
+/* Fills an estimate for each km_metric. Speedups are over the picks in `baseline`, or over
+ * those of km_picks_baseline if that is NULL. */
 void km_estimate_metrics(const km_task *task, km_runs_of_model runs, const size_t *baseline,
                          km_estimate estimates[KM_METRIC_COUNT]);
 

@@ -67,6 +67,8 @@ typedef struct {
     const char *device;      /* the one that all choices are on, or NULL */
     size_t left_out;         /* measured cases that offer no decision, or need too many steps */
     km_protocol published;
+    const char *baseline; /* the name of the choice that users take today, or NULL */
+    bool replayed;        /* see km_axis.replays */
     /* The rest is zero unless it labels nodes. */
     size_t most_steps;
     size_t *starts;       /* where each sample's picks begin, and where the last one's end */

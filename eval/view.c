@@ -50,7 +50,7 @@ static GArray *list_options(const view *making) {
         int64_t wanted = making->question->work_group;
         const km_axis *axis = making->question->axis;
         if (axis->whole_programs == km_device_runs_programs(option.device) &&
-            axis->offers(&option) &&
+            axis->offers(&option) && (!axis->suits || axis->suits(&option, making->question)) &&
             (wanted == KM_MISSING || wanted == km_choice_items(option.choice)))
             g_array_append_val(options, observation->choice_index);
     }
@@ -113,6 +113,30 @@ static int compare_options(const void *first, const void *second, void *data) {
     return making->question->axis->compare(&a, &b);
 }
 
+/* Keeps, of sorted options, the choices that worked on over half as many cases as the commonest. */
+static void keep_common(view *making, GArray *options) {
+    g_autofree size_t *cases = g_new0(size_t, km_batch_count(making->evidence->rows, &km_choices));
+    for (guint i = 0; i < making->platform->observations->len; i++) {
+        const km_observation *observation = observation_at(making->platform, i);
+        cases[observation->choice_index] += isnan(observation->cost.value) ? 0 : 1;
+    }
+    uint32_t *rows = (void *)options->data;
+    size_t most = 0;
+    for (guint first = 0, end = 0; first < options->len; first = end) {
+        size_t sum = 0;
+        while (end < options->len && compare_options(&rows[first], &rows[end], making) == 0)
+            sum += cases[rows[end++]];
+        for (guint i = first; i < end; i++)
+            cases[rows[i]] = sum;
+        most = MAX(most, sum);
+    }
+    guint kept = 0;
+    for (guint i = 0; i < options->len; i++)
+        if (2 * cases[rows[i]] > most)
+            rows[kept++] = rows[i];
+    g_array_set_size(options, kept);
+}
+
 static km_task_choice describe_option(const km_option *option) {
     const km_choice *choice = option->choice;
     return (km_task_choice){
@@ -146,6 +170,8 @@ static bool make_columns(view *making, GError **error) {
     if (making->question->axis->one_device && !keep_one_device(making, options, error))
         return false;
     g_array_sort_with_data(options, compare_options, making);
+    if (making->question->axis->only_common)
+        keep_common(making, options);
     g_autoptr(GStrvBuilder) names = g_strv_builder_new();
     const uint32_t *rows = (void *)options->data;
     km_task *task = making->task;
@@ -282,6 +308,10 @@ km_task *km_task_new(const km_evidence *evidence, const km_platform *platform, G
         return NULL;
     if (question->objective == km_objectives[0] && question->work_group == KM_MISSING)
         task->published = question->axis->published;
+    const char *baseline = question->axis->baseline ? question->axis->baseline(question) : NULL;
+    if (baseline && g_strv_contains((const char **)task->choice_names, baseline))
+        task->baseline = baseline;
+    task->replayed = km_question_is_replayed(question);
     add_cases(&making);
     task->samples = g_array_steal(samples, &task->sample_count);
     task->cells = g_array_steal(cells, NULL);

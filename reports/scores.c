@@ -50,7 +50,9 @@ static void describe_cases(km_tabular *table, const json_t *evaluation) {
         km_json_get_int(evaluation, "samples"), 100 * km_json_get_real(evaluation, "tie_share"),
         json_array_size(json_object_get(evaluation, "choices")),
         km_json_get_int(evaluation, "folds"), km_json_get_int(evaluation, "seed"));
-    km_tabular_note(table, "Speedups are over the best fixed choice, %s.",
+    const char *baseline = km_json_get_text(evaluation, "baseline");
+    km_tabular_note(table, "Speedups are over %s%s %s.", baseline,
+                    *baseline ? "; the best fixed choice is" : "the best fixed choice,",
                     km_json_get_text(json_object_get(evaluation, "best_fixed"), "choice"));
     note_count(table, evaluation, "left_out", "Cases left out for want of two choices to compare");
 }

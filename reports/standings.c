@@ -131,7 +131,13 @@ km_tabular *km_standings_table(const json_t *standings, bool named) {
         "Entries share a rank where a paired test cannot tell their %s apart; sd is its "
         "spread over seeds.",
         ranked_by);
-    if (metrics == of_cases)
+    if (json_object_get(standings, "replayed_with"))
+        km_tabular_note(table,
+                        "Each sequence was built with %s, run and checked just now. Speedups are "
+                        "over %s, and the oracle takes each case's best entry.",
+                        km_json_get_text(standings, "replayed_with"),
+                        km_json_get_text(standings, "baseline"));
+    else if (metrics == of_cases)
         km_tabular_note(
             table,
             "Speedups and the share of the oracle's gain are over the best fixed choice, %s.",

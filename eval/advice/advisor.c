@@ -90,11 +90,9 @@ static bool read_decision(const km_model *model, const json_t *about, GVariant *
     return decision->fitted;
 }
 
-static bool read_body(GVariant *body, km_advisor *advisor, GError **error) {
-    const char *text;
-    g_autoptr(GVariant) fitted = NULL;
-    g_variant_get(body, "(&s@av)", &text, &fitted);
-    advisor->about = json_loads(text, 0, NULL);
+static bool read_decisions(GVariant *fitted, km_advisor *advisor, GError **error) {
+    if (json_object_get(advisor->about, "actions"))
+        return km_fail(error, "it is an agent, which 'optimize --passes --search corl' takes");
     const json_t *decisions = json_object_get(advisor->about, "decisions");
     size_t count = json_array_size(decisions);
     if (!count || count != g_variant_n_children(fitted) ||
@@ -121,19 +119,32 @@ static bool read_body(GVariant *body, km_advisor *advisor, GError **error) {
     return true;
 }
 
-km_advisor *km_advisor_read(const char *path, GError **error) {
+GVariant *km_model_file_read(const char *path, json_t **about, GError **error) {
     g_autoptr(GBytes) contents = km_read_file(path, MOST_MEBIBYTES, error);
     if (!contents)
         return NULL;
-    g_autoptr(km_advisor) advisor = g_new0(km_advisor, 1);
-    if (check_header(contents, error)) {
-        g_autoptr(GBytes) bytes = g_bytes_new_from_bytes(
-            contents, sizeof(header), g_bytes_get_size(contents) - sizeof(header));
-        g_autoptr(GVariant) body =
-            g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(BODY_TYPE), bytes, false));
-        if (read_body(body, advisor, error))
-            return g_steal_pointer(&advisor);
+    if (!check_header(contents, error)) {
+        g_prefix_error(error, "cannot use the model %s: ", path);
+        return NULL;
     }
+    g_autoptr(GBytes) bytes = g_bytes_new_from_bytes(contents, sizeof(header),
+                                                     g_bytes_get_size(contents) - sizeof(header));
+    g_autoptr(GVariant) body =
+        g_variant_ref_sink(g_variant_new_from_bytes(G_VARIANT_TYPE(BODY_TYPE), bytes, false));
+    const char *text;
+    GVariant *fitted = NULL;
+    g_variant_get(body, "(&s@av)", &text, &fitted);
+    *about = json_loads(text, 0, NULL);
+    return fitted;
+}
+
+km_advisor *km_advisor_read(const char *path, GError **error) {
+    g_autoptr(km_advisor) advisor = g_new0(km_advisor, 1);
+    g_autoptr(GVariant) fitted = km_model_file_read(path, &advisor->about, error);
+    if (!fitted)
+        return NULL;
+    if (read_decisions(fitted, advisor, error))
+        return g_steal_pointer(&advisor);
     g_prefix_error(error, "cannot use the model %s: ", path);
     return NULL;
 }

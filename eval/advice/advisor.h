@@ -36,6 +36,9 @@ extern const char *const km_size_names[KM_SIZE_COUNT];
 /* `fitted` is an array of variants, what the model saved for each of `about`'s decisions. */
 bool km_advisor_write(const char *path, const json_t *about, GVariant *fitted, GError **error);
 
+/* The reverse, whatever the file describes. The caller releases `about`, which may be NULL. */
+GVariant *km_model_file_read(const char *path, json_t **about, GError **error);
+
 km_advisor *km_advisor_read(const char *path, GError **error);
 void km_advisor_free(km_advisor *advisor);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_advisor, km_advisor_free)

@@ -1,5 +1,6 @@
 #include "eval/board/entry.h"
 
+#include "eval/board/sequences.h"
 #include "eval/metrics.h"
 
 #include <string.h>
@@ -13,6 +14,7 @@ static const char *const packed_keys[] = {"run_by", "runs", "checksum", NULL};
 
 static void clear_run(void *item) {
     g_free(((km_entry_run *)item)->picks);
+    g_strfreev(((km_entry_run *)item)->sequences);
 }
 
 km_entry *km_entry_new(json_t *manifest, bool by_harness) {
@@ -34,6 +36,9 @@ static const km_entry_run *run_at(const km_entry *entry, size_t index) {
 }
 
 void km_entry_add_run(km_entry *entry, const km_task *task, km_entry_run run) {
+    if (task->replayed)
+        run.sequences =
+            run.picks ? km_sequences_of_picks(task, run.picks) : g_strdupv(run.sequences);
     run.picks = g_memdup2(run.picks, km_task_pick_count(task) * sizeof *run.picks);
     for (guint i = entry->runs->len; i-- > 0;)
         if (run_at(entry, i)->seed == run.seed && run_at(entry, i)->share == run.share)
@@ -113,11 +118,17 @@ static claim score_run(const km_task *task, const size_t *picks) {
 }
 
 static json_t *pack_run(const km_entry_run *run, const km_roster *roster) {
+    json_t *packed = json_pack("{sI so*}", "seed", (json_int_t)run->seed, "training_share",
+                               run->share < 1 ? json_real(run->share) : NULL);
+    if (run->sequences) {
+        json_object_set_new(packed, "sequences", km_sequences_pack(roster, run->sequences));
+        return packed;
+    }
     claim scores = score_run(roster->task, run->picks);
-    return json_pack("{sI so* sI sf so}", "seed", (json_int_t)run->seed, "training_share",
-                     run->share < 1 ? json_real(run->share) : NULL, "correct",
-                     (json_int_t)scores.correct, scores.key, round(scores.value * 1e6) / 1e6,
-                     "picks", km_roster_encode_picks(roster, run->picks));
+    json_object_update_new(packed, json_pack("{sI sf so}", "correct", (json_int_t)scores.correct,
+                                             scores.key, round(scores.value * 1e6) / 1e6, "picks",
+                                             km_roster_encode_picks(roster, run->picks)));
+    return packed;
 }
 
 static json_t *without_packed_keys(const json_t *object) {
@@ -164,12 +175,17 @@ static bool unpack_run(km_entry *entry, const json_t *run, const km_roster *rost
     if (!json_is_integer(seed) || (uint64_t)json_integer_value(seed) > UINT32_MAX ||
         !(share > 0 && share <= 1))
         return km_fail(error, "each of its runs needs a seed, and a training share of at most 1");
-    g_autofree size_t *picks = km_roster_decode_picks(roster, json_object_get(run, "picks"), error);
-    if (!picks || !check_picks(roster->task, picks, run, error))
+    g_autofree size_t *picks = NULL;
+    g_auto(GStrv) sequences = NULL;
+    if (roster->task->replayed)
+        sequences = km_sequences_unpack(roster, json_object_get(run, "sequences"), error);
+    else
+        picks = km_roster_decode_picks(roster, json_object_get(run, "picks"), error);
+    if (!sequences && (!picks || !check_picks(roster->task, picks, run, error)))
         return false;
     guint before = entry->runs->len;
     km_entry_add_run(entry, roster->task,
-                     (km_entry_run){(uint32_t)json_integer_value(seed), share, picks});
+                     (km_entry_run){(uint32_t)json_integer_value(seed), share, picks, sequences});
     return entry->runs->len > before ||
            km_fail(error, "it has two runs of seed %" JSON_INTEGER_FORMAT,
                    json_integer_value(seed));

@@ -9,8 +9,9 @@ enum { KM_MOST_RUNS = 2000 };
 
 typedef struct {
     uint32_t seed;
-    double share;  /* of the training kernels; under 1 for a point of a learning curve */
-    size_t *picks; /* all legal */
+    double share;     /* of the training kernels; under 1 for a point of a learning curve */
+    size_t *picks;    /* all legal */
+    char **sequences; /* in a task that is replayed, where there need be no picks */
 } km_entry_run;
 
 typedef struct {
@@ -24,7 +25,8 @@ km_entry *km_entry_new(json_t *manifest, bool by_harness);
 void km_entry_free(km_entry *entry);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_entry, km_entry_free)
 
-/* Copies the picks, which replace any of the same seed and share. */
+/* Copies the run, which replaces any of the same seed and share. In a task that is replayed, picks
+ * get their sequences. */
 void km_entry_add_run(km_entry *entry, const km_task *task, km_entry_run run);
 
 /* The picks (size_t *) of each seed that has this share. */

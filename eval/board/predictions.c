@@ -1,6 +1,6 @@
 #include "eval/board/predictions.h"
 
-#include "eval/task.h"
+#include "eval/board/sequences.h"
 #include "formats/sheet.h"
 #include "formats/text.h"
 
@@ -161,18 +161,39 @@ static size_t span_of(const km_prediction_form *form, size_t index) {
     return form->starts ? form->starts[index + 1] - form->starts[index] : 1;
 }
 
+static char *read_sequence(const reading *state, size_t row, GError **error) {
+    g_autoptr(GError) why = NULL;
+    g_autofree char *sequence = km_sequence_tidy(km_sheet_text(state->sheet, row, CHOICE), &why);
+    if (sequence && *sequence)
+        return g_steal_pointer(&sequence);
+    g_autofree char *problem =
+        g_strconcat("is no sequence of passes", why ? ": " : NULL, why ? why->message : NULL, NULL);
+    km_sheet_refuse(state->sheet, row, CHOICE, problem, error);
+    return NULL;
+}
+
+static bool read_answer(const reading *state, size_t row, size_t index, char **sequence,
+                        GError **error) {
+    if (state->form->take_sequence)
+        return (*sequence = read_sequence(state, row, error));
+    return state->form->starts ? read_nodes(state, row, span_of(state->form, index), error)
+                               : read_scores(state, row, error);
+}
+
 static bool read_row(const reading *state, size_t row, GError **error) {
     size_t index = 0, seed = 0;
+    g_autofree char *sequence = NULL;
     if (!read_case(state, row, &index, error) || !read_seed(state, row, &seed, error) ||
-        !check_fold(state, row, index, error) ||
-        !(state->form->starts ? read_nodes(state, row, span_of(state->form, index), error)
-                              : read_scores(state, row, error)))
+        !check_fold(state, row, index, error) || !read_answer(state, row, index, &sequence, error))
         return false;
     bool *seen = &state->seen[seed * state->form->case_count + index];
     if (*seen)
         return km_sheet_refuse(state->sheet, row, ID, "is a duplicate id", error);
     *seen = true;
-    state->form->take(seed, index, state->scores, state->form->data);
+    if (sequence)
+        state->form->take_sequence(seed, index, g_steal_pointer(&sequence), state->form->data);
+    else
+        state->form->take(seed, index, state->scores, state->form->data);
     return true;
 }
 
@@ -181,8 +202,9 @@ static bool read_file(reading *state, const char *path, const char *name, GError
     g_autofree km_sheet_column *columns = g_new(km_sheet_column, count);
     g_autoptr(GStringChunk) names = g_string_chunk_new(256);
     columns[ID] = (km_sheet_column){"id", false, false};
-    columns[CHOICE] = state->form->starts ? (km_sheet_column){"nodes", false, false}
-                                          : (km_sheet_column){"choice", true, true};
+    columns[CHOICE] = state->form->starts          ? (km_sheet_column){"nodes", false, false}
+                      : state->form->take_sequence ? (km_sheet_column){"sequence", false, false}
+                                                   : (km_sheet_column){"choice", true, true};
     columns[SEED] = (km_sheet_column){"seed", true, true};
     columns[FOLD] = (km_sheet_column){"fold", true, true};
     for (size_t c = 0; c < state->choice_count; c++) {

@@ -30,6 +30,8 @@ typedef struct {
      * highest. */
     void (*take)(size_t seed_index, size_t case_index, const double *scores, void *data);
     void *data;
+    /* If set, it stands for `take`, and owns the valid sequence from the column `sequence`. */
+    void (*take_sequence)(size_t seed_index, size_t case_index, char *sequence, void *data);
 } km_prediction_form;
 
 /* `paths` ends with NULL. Messages call a file `shown_as`, or by its path if that is NULL. */
