@@ -214,8 +214,10 @@ static bool check_unchanged(const confirmation *work, GError **error) {
     for (size_t place = UNCHANGED; place <= CONTROL; place++) {
         const km_contender *own = entrant(work, place);
         if (own->outcome != KM_OK && own->outcome != KM_UNKNOWN)
-            return km_fail(error, "%s does not behave as it did at first: %s",
-                           work->tuning->request->program.path, own->reason);
+            return km_fail(
+                error, "%s does not behave as it did at first: %s%s",
+                work->tuning->request->program.path, own->reason,
+                own->threads > 1 ? "; it first ran on one thread, as --threads 1 keeps it" : "");
     }
     return true;
 }

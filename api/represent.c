@@ -39,6 +39,8 @@ const km_representation_kind km_representation_kinds[] = {
     {"ir2vec", 1, "km_extract_ir2vec", km_sequence_describe, "IR2Vec's flow-aware encoding"},
     {"ir2vec-symbolic", 1, "km_extract_ir2vec_symbolic", km_sequence_describe,
      "IR2Vec's symbolic encoding"},
+    {"edits", 1, "km_extract_edits", NULL,
+     "How much of a whole program's time each kind of edit bears on"},
     {0},
 };
 

@@ -65,6 +65,11 @@ void km_print_confirmation(const json_t *summary) {
         km_say("Rejected %s: %s.", km_json_get_text(each, "recipe"),
                km_json_get_text(each, "reason"));
     }
+    if (!km_json_get_int(result, "runs")) {
+        km_say("The budget ran out before anything was confirmed, so the result is the program as "
+               "it was.");
+        return;
+    }
     km_say("Medians of %d fresh runs%s:", (int)km_json_get_int(result, "runs"),
            json_is_true(json_object_get(summary, "busy")) ? ", on a busy machine" : "");
     print_timing("unchanged", json_object_get(summary, "unchanged"));

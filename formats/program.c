@@ -1,6 +1,7 @@
 #include "formats/program.h"
 
 #include "base/words.h"
+#include "formats/passes.h"
 #include "formats/variant.h"
 
 #include <string.h>
@@ -173,6 +174,15 @@ GStrv km_program_sources(const km_kernel *kernel, const km_build *build) {
         if (is_source_word(word, words))
             g_strv_builder_add(sources, *word);
     return g_strv_builder_end(sources);
+}
+
+km_id km_program_work(const km_build *build) {
+    const char *recipe = build->recipe ? build->recipe : "";
+    const char *steps =
+        g_str_has_prefix(recipe, KM_PASSES_RECIPE " ") ? recipe : strstr(recipe, OPTIONS_MARK);
+    return km_id_of(km_hex(km_build_stem(build)).text, build->source ? build->source : "",
+                    steps ? steps : "",
+                    km_hex(km_id_of_bytes(build->binary.data, build->binary.size)).text, NULL);
 }
 
 bool km_program_uses_threads(const km_build *build) {

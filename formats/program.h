@@ -24,6 +24,11 @@
 /* The first word in the recipe of a variant that a family of edits made. Its name follows. */
 #define KM_TRANSFORM_RECIPE "transform"
 
+/* The kinds of edit in the families that have several. */
+#define KM_HINT_EDITS "unroll vectorize"
+#define KM_MEMORY_EDITS "restrict hoist narrow"
+#define KM_STREAM_EDITS "buffer unlocked newline untie unsync"
+
 /* The first word in the `driver` of the device that runs them. */
 #define KM_PROGRAM_DRIVER "programs"
 
@@ -80,6 +85,9 @@ GStrv km_program_arguments(const km_build *build, bool linking, GError **error);
 
 /* The main file, and then the further ones. */
 GStrv km_program_sources(const km_kernel *kernel, const km_build *build);
+
+/* Equal for builds that give the compiler the same work, whatever their recipes are called. */
+km_id km_program_work(const km_build *build);
 
 /* Whether it is built with OpenMP. */
 bool km_program_uses_threads(const km_build *build);

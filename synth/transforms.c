@@ -17,8 +17,9 @@ typedef struct {
     bool with_threads;
 } family;
 
-static const family families[] = {{"hints", "unroll vectorize", false},
-                                  {"memory", "restrict hoist narrow accumulate", false},
+static const family families[] = {{"hints", KM_HINT_EDITS, false},
+                                  {"memory", KM_MEMORY_EDITS, false},
+                                  {"streams", KM_STREAM_EDITS, false},
                                   {"interchange", "interchange", false},
                                   {"jam", "jam", false},
                                   {"tile", "tile", false},
@@ -26,13 +27,13 @@ static const family families[] = {{"hints", "unroll vectorize", false},
                                   {"serial", NULL, false},
                                   {"all", NULL, true}};
 
-/* An edit that needs one of another family would bring that along, but for mere preparation. */
+/* An edit that needs one of another family would bring that along. Edits of no family, such as the
+ * splitting of a loop, only prepare for others. */
 static bool stands_alone(const km_edit_graph *graph, const km_edit *edit, const family *of) {
     for (unsigned i = 0; i < edit->needs->len; i++) {
         const km_edit *needed = &graph->edits[g_array_index(edit->needs, unsigned, i)];
         for (const family *other = families; other->kinds; other++)
-            if (other != of && km_word_in(needed->kind, other->kinds) &&
-                !km_word_in(needed->kind, "accumulate narrow"))
+            if (other != of && km_word_in(needed->kind, other->kinds))
                 return false;
     }
     return true;

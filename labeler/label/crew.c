@@ -2,6 +2,7 @@
 
 #include "base/system.h"
 #include "formats/output.h"
+#include "formats/program.h"
 
 #include <stdatomic.h>
 #include <string.h>
@@ -239,11 +240,11 @@ bool km_crew_build(km_crew *crew, km_assignment *assignment, km_trial *trial, do
     g_autoptr(GPtrArray) entrants = g_ptr_array_new();
     g_autoptr(GHashTable) listed = g_hash_table_new(NULL, NULL);
     for (km_entrant *each = trial->entrants; each < trial->entrants + trial->count; each++) {
-        const km_id *id = &each->build->id;
-        if (!g_hash_table_contains(assignment->executables, id))
-            g_hash_table_insert(assignment->executables, g_memdup2(id, sizeof *id),
+        km_id id = km_program_work(each->build);
+        if (!g_hash_table_contains(assignment->executables, &id))
+            g_hash_table_insert(assignment->executables, g_memdup2(&id, sizeof id),
                                 g_new0(km_executable, 1));
-        each->executable = g_hash_table_lookup(assignment->executables, id);
+        each->executable = g_hash_table_lookup(assignment->executables, &id);
         if (each->executable->outcome == KM_UNKNOWN &&
             g_hash_table_add(listed, (km_executable *)each->executable))
             g_ptr_array_add(entrants, each);

@@ -21,7 +21,7 @@ typedef struct {
     GPtrArray *trials; /* of km_trial */
     size_t seat_count;
     km_seat *seats;          /* one for each device */
-    GHashTable *executables; /* of a whole program: from its builds' ids to km_executable */
+    GHashTable *executables; /* of a whole program: from km_program_work to km_executable */
 } km_assignment;
 
 km_crew *km_crew_new(const km_host *host, const GPtrArray *devices);

@@ -230,7 +230,8 @@ bool km_bench_note(km_bench *bench, const km_heat *heat, GError **error) {
 }
 
 GBytes *km_bench_executable(const km_bench *bench, const km_build *own) {
-    const km_executable *made = g_hash_table_lookup(bench->assignment->executables, &own->id);
+    km_id work = km_program_work(own);
+    const km_executable *made = g_hash_table_lookup(bench->assignment->executables, &work);
     return made ? made->binary : NULL;
 }
 

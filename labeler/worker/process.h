@@ -17,7 +17,7 @@ typedef struct {
     GBytes *output, *errors;
 } km_process_end;
 
-/* Nothing that it started stays running. It fails as KM_TIMEOUT at the limit, and as KM_TOO_LARGE
+/* Its whole process group ends with it. It fails as KM_TIMEOUT at the limit, and as KM_TOO_LARGE
  * if it writes too much. */
 bool km_process_run(const km_process *process, km_process_end *end, GError **error);
 void km_process_end_clear(km_process_end *end);

@@ -113,7 +113,7 @@ def cuts(result: dict[str, Any]) -> list[float]:
 
 def print_row(name: str, middle: str, values: list[float], form: str, tail: str = "") -> None:
     cells = "".join(f"{format(value, form):>10}" for value in values)
-    print(f"{name:<16}{middle:>24}{cells}  {tail}".rstrip(), flush=True)
+    print(f"{name:<18}{middle:>24}{cells}  {tail}".rstrip(), flush=True)
 
 
 def print_result(name: str, result: dict[str, Any]) -> None:
@@ -130,8 +130,11 @@ def print_totals(results: list[dict[str, Any]]) -> None:
     seconds = statistics.mean(result["seconds"] for result in results)
     print_row(f"mean of {len(results)}", f"{seconds:.0f}", [*map(statistics.mean, columns)], ".1%")
     print_row("median", "", [*map(statistics.median, columns)], ".1%")
+    no_losses = [statistics.mean(max(cut, 0) for cut in column) for column in columns[:-1]]
+    print_row("mean, losses as 0", "", no_losses, ".1%")
+    controls = [1 - cut for cut in columns[-1]]
     speedups = [
-        statistics.geometric_mean(1 / (1 - c - k) for c, k in zip(column, columns[-1], strict=True))
+        statistics.geometric_mean(t / (t - cut) for cut, t in zip(column, controls, strict=True))
         for column in columns[:-1]
     ]
     print_row("geomean speedup", "", speedups, ".2f")
@@ -158,7 +161,7 @@ def main() -> None:
         sys.exit("no such program")
     arguments.results.mkdir(parents=True, exist_ok=True)
     names = "".join(f"{name:>10}" for name in ["optimize", "1 thread", *POLLY, "best", "control"])
-    print(f"{'program':<16}{'ms':>8}{'variants':>10}{'s':>6}{names}", flush=True)
+    print(f"{'program':<18}{'ms':>8}{'variants':>10}{'s':>6}{names}", flush=True)
     results = []
     for source in sources:
         sizes = arguments.results / f"{source.stem}.sizes.json"
