@@ -99,6 +99,10 @@ static void crown(search *state, const variant *winner) {
     km_distribution_move(state->distribution, winner->choice, state->speedup);
 }
 
+static bool has_failed(const km_contender *run) {
+    return run->outcome != KM_OK && run->outcome != KM_UNKNOWN;
+}
+
 /* The first of the variants meet the leader in turns, which also keeps its time up to date. Their
  * rows stay those of their first runs. */
 static bool duel(search *state, variant *sorted, size_t challengers, GError **error) {
@@ -111,12 +115,18 @@ static bool duel(search *state, variant *sorted, size_t challengers, GError **er
     heat.writer = NULL;
     if (!race(state, field, challengers + 1, heat, error))
         return false;
-    /* At the deadline, the first runs are all there is to go by. */
-    if (field[challengers].run.outcome == KM_OK && field[challengers].run.visits == heat.visits) {
-        memcpy(sorted, field, challengers * sizeof *field);
+    /* At the deadline, the first runs are all there is to go by, but a failure always counts. */
+    const km_contender *leader = &field[challengers].run;
+    bool complete = leader->outcome == KM_OK && leader->visits == heat.visits;
+    for (size_t i = 0; i < challengers; i++)
+        if (complete || has_failed(&field[i].run))
+            sorted[i] = field[i];
+    qsort(sorted, challengers, sizeof *sorted, compare_variants);
+    if (complete)
         state->leader = field[challengers];
-        qsort(sorted, challengers, sizeof *sorted, compare_variants);
-    }
+    /* A leader that misbehaves only now and then might pass the confirmation. */
+    if (has_failed(leader) && state->finalists->len && g_array_index(state->finalists, variant, 0).run.build == leader->build)
+        g_array_remove_index(state->finalists, 0);
     return true;
 }
 

@@ -6,7 +6,10 @@ bool km_advisor_check(const km_advisor *advisor, km_kernel_kind kind, GError **e
     if (json_is_true(json_object_get(advisor->about, "reads_variants")))
         return km_fail(error, "the model '%s' reads a kernel's variants, which only a dataset has",
                        advisor->model->name);
-    return strcmp(km_json_get_text(advisor->about, "kind"), km_kernel_kind_names[kind]) == 0 ||
+    const char *learnt = km_json_get_text(advisor->about, "kind");
+    if (kind != KM_KIND_PROGRAM && strcmp(learnt, km_kernel_kind_names[KM_KIND_PROGRAM]) == 0)
+        return km_fail(error, "the model was trained on whole programs, and cannot judge kernels");
+    return strcmp(learnt, km_kernel_kind_names[kind]) == 0 ||
            km_fail(error, "the model was trained on %s",
                    kind == KM_KIND_OPENCL ? "C code, and cannot judge OpenCL kernels"
                                           : "OpenCL kernels, and cannot judge C code");
