@@ -125,7 +125,8 @@ static bool duel(search *state, variant *sorted, size_t challengers, GError **er
     if (complete)
         state->leader = field[challengers];
     /* A leader that misbehaves only now and then might pass the confirmation. */
-    if (has_failed(leader) && state->finalists->len && g_array_index(state->finalists, variant, 0).run.build == leader->build)
+    if (has_failed(leader) && state->finalists->len &&
+        g_array_index(state->finalists, variant, 0).run.build == leader->build)
         g_array_remove_index(state->finalists, 0);
     return true;
 }

@@ -5,13 +5,15 @@
 #include <string.h>
 
 #define PREFIX KM_TRANSFORM_RECIPE " "
+#define UNCHANGED "none"
 
 static bool offers(const km_option *option) {
     return !*option->variant || g_str_has_prefix(option->variant, PREFIX);
 }
 
 static char *label(const km_option *option) {
-    return *option->variant ? km_recipe_name(option->variant + strlen(PREFIX)) : g_strdup("none");
+    return *option->variant ? km_recipe_name(option->variant + strlen(PREFIX))
+                            : g_strdup(UNCHANGED);
 }
 
 /* The program as it is comes first, and so wins among equals. */
@@ -20,9 +22,14 @@ static int compare(const km_option *a, const km_option *b) {
     return strcmp(first, second);
 }
 
+static const char *baseline(G_GNUC_UNUSED const km_question *question) {
+    return UNCHANGED;
+}
+
 const km_axis km_transforms_axis = {.name = "transforms",
                                     .one_device = true,
                                     .compare = compare,
                                     .label = label,
                                     .offers = offers,
-                                    .whole_programs = true};
+                                    .whole_programs = true,
+                                    .baseline = baseline};
