@@ -17,6 +17,7 @@
     X(ir2vec) \
     X(forest) \
     X(mill) \
+    X(edits) \
     X(coreset) \
     /* a new one goes above */
 /* clang-format on */

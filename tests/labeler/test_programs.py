@@ -142,7 +142,7 @@ def test_every_family_is_measured_and_equal_code_once(kernelmill, transformed):
 
 
 def test_only_the_tasks_of_programs_see_them(kernelmill, transformed):
-    models = ["--model", "static,forest"]
+    models = ["--model", "static,edits"]
     scores = kernelmill.json("eval", transformed, "--task", "transforms", *models)
     assert [row["samples"] for row in scores] == [2, 2]
     refusal = kernelmill("eval", transformed, "--task", "threads", status=1)
