@@ -6,8 +6,8 @@
 
 typedef struct km_pass_timer km_pass_timer;
 
-/* Learns the program's behaviour. labeler/passes/protocol.h gives the request's members. */
-km_pass_timer *km_pass_timer_new(km_bytes request, GError **error);
+/* Learns the program's behaviour. labeler/passes/protocol.h gives the members of that JSON. */
+km_pass_timer *km_pass_timer_new(km_bytes text, GError **error);
 void km_pass_timer_free(km_pass_timer *timer);
 
 /* With that bitcode in place of its main file. It fails if the program behaves otherwise. */

@@ -262,6 +262,14 @@ static const km_pass_search *find_search(const km_passes_request *request, km_gr
         search = km_named_find(km_pass_searches, "search", request->search, error);
     if (!search)
         return NULL;
+    if (request->model && search != &km_choice_search && search != &km_corl_search) {
+        km_fail_usage(error, "the search %s takes no --model", search->name);
+        return NULL;
+    }
+    if (request->grain && search == &km_tune_search) {
+        km_fail_usage(error, "the search %s takes no --grain", search->name);
+        return NULL;
+    }
     *grain = search->grain;
     return !request->grain || km_grain_parse(request->grain, grain, error) ? search : NULL;
 }

@@ -76,8 +76,8 @@ static const char *const with_parameters[] = {
     "simplifycfg<hoist-common-insts;sink-common-insts>",
     "simplifycfg<no-keep-loops;forward-switch-cond;switch-range-to-icmp;switch-to-lookup>",
     "simplifycfg<no-keep-loops;hoist-common-insts;sink-common-insts;bonus-inst-threshold=8>",
-    "simplifycfg<no-keep-loops>@phi-node-folding-threshold=30"
-    "@two-entry-phi-node-folding-threshold=30",
+    ("simplifycfg<no-keep-loops>@phi-node-folding-threshold=30"
+     "@two-entry-phi-node-folding-threshold=30"),
     "slp-vectorizer@slp-threshold=-4",
     "slp-vectorizer@slp-threshold=-20",
     "slp-vectorizer@slp-threshold=-2@slp-min-reg-size=16@slp-min-tree-size=1",

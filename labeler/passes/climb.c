@@ -23,9 +23,10 @@
 /* Inlining cannot be undone, so the lines start with different amounts of it. */
 static const char *const openings[][8] = {
     {"elim-avail-extern", LEAN, "gvn<no-pre> " COMBINE FOLD},
-    {PROMOTE, GLOBALS, "inline@inline-threshold=25", PRUNE, "sroa gvn<no-pre> " COMBINE FOLD},
+    {PROMOTE, GLOBALS, "inline@inline-threshold=25", PRUNE, ("sroa gvn<no-pre> " COMBINE FOLD)},
     {"elim-avail-extern", LEAN "@inline-threshold=40", "gvn<no-pre> " COMBINE FOLD},
-    {PROMOTE, GLOBALS, COMBINE FOLD, "inline@inline-threshold=0", PRUNE, "sroa gvn " COMBINE FOLD},
+    {PROMOTE, GLOBALS, COMBINE FOLD, "inline@inline-threshold=0", PRUNE,
+     ("sroa gvn " COMBINE FOLD)},
     {"Oz", "gvn<no-pre> " COMBINE FOLD},
 };
 

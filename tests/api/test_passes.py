@@ -39,7 +39,8 @@ template <int N> struct Box : Shape { long area() const override { return N * N;
 static struct Early { Early() { printf("early\n"); } } early;
 long checked(const Shape &shape) { if (shape.area() > 50) throw 7; return shape.area(); }
 int main() {
-    try { printf("%ld\n", checked(Box<3>()) + checked(Box<9>())); } catch (int n) { printf("%d\n", n); }
+    try { printf("%ld\n", checked(Box<3>()) + checked(Box<9>())); }
+    catch (int n) { printf("%d\n", n); }
 }
 """
 # It stands in for a pass that miscompiles: asked too early, the answer is no, and the code smaller.
@@ -225,6 +226,8 @@ def test_only_a_whole_program_is_internalized(kernelmill, save):
         ("--passes --search=best", "there is no search 'best'"),
         ("--passes --sequence=print", "there is no step 'print'"),
         ("--passes --sequence=O3 --tries=4", "makes no search"),
+        ("--passes --model=a", "tune takes no --model"),
+        ("--passes --grain=slices", "tune takes no --grain"),
         ("--passes --unchecked", "need --objective size or text"),
         ("--passes --objective=size --unchecked --dataset=a.h5", "runs none"),
     ],

@@ -25,7 +25,7 @@ def programs_of(corpus: Path, seed: int) -> list[Path]:
 
 def options_of(path: Path, corpus: Path) -> list[str]:
     """What the build files above it set for every system, and the suite's smaller inputs."""
-    options = ["-DSMALL_PROBLEM_SIZE"]
+    options = ["-DSMALL_PROBLEM_SIZE", "-Wno-c++11-narrowing"]
     for folder in path.relative_to(corpus).parents:
         script = corpus / folder / "CMakeLists.txt"
         text = script.read_text() if script.exists() else ""
