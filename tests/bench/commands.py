@@ -145,8 +145,8 @@ SERIES = [
     Series(
         "kernels",
         (2, 5, 50),
-        "$WORKLOADS program $N $SEED && kernelmill parallelize program.c --all --to opencl -o host.c"
-        " && $CLANG -O1 -w host.c -o host -lOpenCL && ./host",
+        "$WORKLOADS program $N $SEED && kernelmill parallelize program.c --all --to opencl"
+        " -o host.c && $CLANG -O1 -w host.c -o host -lOpenCL && ./host",
         [step("capture", "kernelmill capture -o captured.h5 -- ./host")],
     ),
     Series(
