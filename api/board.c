@@ -6,6 +6,7 @@
 #include "base/system.h"
 #include "eval/board/standings.h"
 #include "formats/json_file.h"
+#include "formats/merge.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -121,6 +122,23 @@ static bool try_dataset(const km_benchmark *benchmark, km_dataset *dataset, km_a
         }
     }
     return tried->evidence;
+}
+
+char *km_benchmark_file_for(const km_benchmark *benchmark, const char *given, GError **error) {
+    if (given)
+        return g_strdup(given);
+    g_autofree char *released = km_benchmark_dataset(benchmark);
+    if (!released) {
+        km_fail_usage(error, "the data of %s does not come with it, so name its FILE",
+                      benchmark->title);
+        return NULL;
+    }
+    g_autofree char *name = g_strconcat(km_hex(benchmark->hash).text, ".h5", NULL);
+    g_autofree char *copy = km_cache_path(name, error);
+    return copy && (g_file_test(copy, G_FILE_TEST_EXISTS) ||
+                    km_merge((const char *[]){released, NULL}, copy, false, error))
+               ? g_steal_pointer(&copy)
+               : NULL;
 }
 
 km_arena *km_arena_open(const km_benchmark *benchmark, const char *path, GError **error) {

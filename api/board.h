@@ -21,6 +21,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_board, km_board_free)
 /* By NAME-vVERSION, or the latest version of NAME. */
 const km_benchmark *km_board_find(const km_board *board, const char *title, GError **error);
 
+/* The path of `given`; or if that is NULL, of a copy of the benchmark's released dataset in the
+ * user's cache, where features and folds can be stored. */
+char *km_benchmark_file_for(const km_benchmark *benchmark, const char *given, GError **error);
+
 /* A benchmark, with the data that it pins. */
 typedef struct {
     const km_benchmark *benchmark;

@@ -28,6 +28,14 @@ char *km_resource_path(const char *name) {
     return g_build_filename(folder, name, NULL);
 }
 
+char *km_cache_path(const char *name, GError **error) {
+    g_autofree char *cache = g_build_filename(g_get_user_cache_dir(), "kernelmill", NULL);
+    if (g_mkdir_with_parents(cache, 0700) == 0)
+        return g_build_filename(cache, name, NULL);
+    km_fail_errno(error, "cannot make %s", cache);
+    return NULL;
+}
+
 char *km_read_attribute(const char *folder, const char *name) {
     g_autofree char *path = g_build_filename(folder, name, NULL);
     int fd = open(path, O_RDONLY | O_CLOEXEC);

@@ -13,6 +13,9 @@ unsigned km_processor_count(void);
 /* The path of a file that is installed beside the program: the worker, the suites. */
 char *km_resource_path(const char *name);
 
+/* A path in the user's cache folder for kernelmill, which is made if need be. */
+char *km_cache_path(const char *name, GError **error);
+
 /* The trimmed contents of a small file such as a sysfs attribute, or NULL with errno set. */
 char *km_read_attribute(const char *folder, const char *name);
 

@@ -57,26 +57,29 @@ static bool define(const km_board *board, char **operands, GError **error) {
            km_board_define(board, &definition, error);
 }
 
-static km_arena *open_arena(const km_board *board, char **operands, GError **error) {
+static km_arena *open_arena(const km_board *board, char **operands, char **path, GError **error) {
     const km_benchmark *benchmark =
         km_refuse_question(error) ? km_board_find(board, operands[1], error) : NULL;
-    return benchmark ? km_arena_open(benchmark, operands[0], error) : NULL;
+    *path = benchmark ? km_benchmark_file_for(benchmark, operands[0], error) : NULL;
+    return *path ? km_arena_open(benchmark, *path, error) : NULL;
 }
 
 static bool export(const km_board *board, char **operands, GError **error) {
     if (!output)
         return km_fail_usage(error, "export needs -o DIR");
-    g_autoptr(km_arena) arena = open_arena(board, operands, error);
+    g_autofree char *path = NULL;
+    g_autoptr(km_arena) arena = open_arena(board, operands, &path, error);
     const char *inputs;
     if (!arena || !km_read_inputs(arena->benchmark->question.axis, &inputs, error) ||
-        !km_arena_export(arena, operands[0], inputs, output, &km_terminal, error))
+        !km_arena_export(arena, path, inputs, output, &km_terminal, error))
         return false;
     km_progress_note(&km_terminal, "wrote the folds and manifest.json to %s", output);
     return true;
 }
 
 static bool print_predictions(const km_board *board, char **operands, GError **error) {
-    g_autoptr(km_arena) arena = open_arena(board, operands, error);
+    g_autofree char *path = NULL;
+    g_autoptr(km_arena) arena = open_arena(board, operands, &path, error);
     if (!arena)
         return false;
     g_autoptr(GString) faults = g_string_new(NULL);
@@ -91,14 +94,15 @@ static bool print_predictions(const km_board *board, char **operands, GError **e
 typedef struct {
     const char *name, *operands;
     unsigned operand_count;
+    bool needs_file; /* or else the first operand may be NULL */
     bool (*run)(const km_board *board, char **operands, GError **error);
 } action;
 
 static const action *const actions[] = {
-    &(const action){"list", "", 0, list},
-    &(const action){"define", "FILE NAME[-vN]", 2, define},
-    &(const action){"export", "FILE NAME -o DIR", 2, export},
-    &(const action){"predictions", "FILE NAME ENTRY", 3, print_predictions},
+    &(const action){"list", "", 0, true, list},
+    &(const action){"define", "FILE NAME[-vN]", 2, true, define},
+    &(const action){"export", "[FILE] NAME -o DIR", 2, false, export},
+    &(const action){"predictions", "[FILE] NAME ENTRY", 3, false, print_predictions},
     NULL,
 };
 
@@ -107,11 +111,14 @@ static bool run(char **operands, GError **error) {
         *operands ? km_named_find(actions, "action", *operands++, error) : *actions;
     if (!wanted)
         return false;
-    if (g_strv_length(operands) != wanted->operand_count)
+    unsigned count = g_strv_length(operands);
+    bool lacks_file = !wanted->needs_file && count + 1 == wanted->operand_count;
+    if (count != wanted->operand_count && !lacks_file)
         return km_fail_usage(error, "usage: kernelmill benchmark %s %s", wanted->name,
                              wanted->operands);
     g_autoptr(km_board) board = km_board_open(km_board_given.folder, error);
-    return board && wanted->run(board, operands, error);
+    char *padded[] = {NULL, lacks_file ? operands[0] : NULL, lacks_file ? operands[1] : NULL};
+    return board && wanted->run(board, lacks_file ? padded : operands, error);
 }
 
 const km_command km_benchmark_command = {
@@ -119,10 +126,10 @@ const km_command km_benchmark_command = {
     .operands = "[list|define|export|predictions ...]",
     .summary = "List, define or export the leaderboard's benchmarks",
     .details = "Actions:\n"
-               "  list                          the default\n"
-               "  define FILE NAME[-vN]         pin a question, the data's hash and a split\n"
-               "  export FILE NAME -o DIR       write each fold's files, for training elsewhere\n"
-               "  predictions FILE NAME ENTRY   print an entry's predictions as CSV",
+               "  list                            the default\n"
+               "  define FILE NAME[-vN]           pin a question, the data's hash and a split\n"
+               "  export [FILE] NAME -o DIR       write each fold's files, for training elsewhere\n"
+               "  predictions [FILE] NAME ENTRY   print an entry's predictions as CSV",
     .options = options,
     .most_operands = 4,
     .run = run,

@@ -78,8 +78,24 @@ static bool evaluate(km_evaluate_request *request, const km_outside *outside, GE
     return study;
 }
 
+static char *dataset_path(const char *given, GError **error) {
+    if (given)
+        return g_strdup(given);
+    if (!km_board_given.benchmark) {
+        km_fail_usage(error, "name a FILE, or a --benchmark whose data is released");
+        return NULL;
+    }
+    g_autoptr(km_board) board = km_board_open(km_board_given.folder, error);
+    const km_benchmark *benchmark =
+        board ? km_board_find(board, km_board_given.benchmark, error) : NULL;
+    return benchmark ? km_benchmark_file_for(benchmark, NULL, error) : NULL;
+}
+
 static bool run(char **operands, GError **error) {
-    km_evaluate_request request = km_evaluate_defaults(operands[0], &km_terminal);
+    g_autofree char *path = dataset_path(operands[0], error);
+    if (!path)
+        return false;
+    km_evaluate_request request = km_evaluate_defaults(path, &km_terminal);
     if (thinned_suites && !train_kernels)
         return km_fail_usage(error, "--thinned-suites goes with --train-kernels");
     g_auto(km_split_method) own = {0};
@@ -100,13 +116,13 @@ static bool run(char **operands, GError **error) {
 
 const km_command km_eval_command = {
     .name = "eval",
-    .operands = "FILE",
+    .operands = "[FILE]",
     .summary = "Cross-validate models, beside the best fixed choice and a code-blind control",
     .details =
         "Platforms are never mixed. Each fold is kept in FILE, if it can be written, and is\n"
-        "never trained again; an interrupted command is simply repeated.",
+        "never trained again; an interrupted command is simply repeated. A benchmark whose\n"
+        "data is released needs no FILE.",
     .options = options,
-    .least_operands = 1,
     .most_operands = 1,
     .run = run,
 };

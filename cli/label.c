@@ -91,8 +91,9 @@ static void print_summary(const char *path, const km_label_summary *summary) {
                       "seconds", summary->seconds, "driver_seconds", summary->driver_s));
         return;
     }
-    printf("Measured %zu choices in %.1f s; %zu more failed.\n", summary->measurements,
-           summary->seconds, summary->failures);
+    printf("Measured %zu choices in %.1f s.\n", summary->measurements, summary->seconds);
+    if (summary->failures)
+        printf("%zu more failed; 'kernelmill info' gives the reasons.\n", summary->failures);
     if (summary->cases_left)
         printf("The budget left %zu cases unfinished; the same command goes on with them.\n",
                summary->cases_left);

@@ -1,5 +1,6 @@
 #include "api/reproduce.h"
 #include "base/named.h"
+#include "base/system.h"
 #include "cli/command.h"
 #include "cli/study.h"
 #include "formats/json_file.h"
@@ -56,11 +57,10 @@ static GPtrArray *read_candidates(const km_published_table *wanted, GError **err
 static char *dataset_path(GError **error) {
     if (dataset)
         return g_canonicalize_filename(dataset, NULL);
-    g_autofree char *cache = g_build_filename(g_get_user_cache_dir(), "kernelmill", NULL);
-    if (g_mkdir_with_parents(cache, 0700) == 0)
-        return g_build_filename(cache, "published.h5", NULL);
-    km_fail_errno(error, "name a file with --dataset, since %s cannot be made", cache);
-    return NULL;
+    char *path = km_cache_path("published.h5", error);
+    if (!path)
+        g_prefix_error(error, "give --dataset FILE: ");
+    return path;
 }
 
 static void print_tables(json_t *tables, const km_medium *medium) {

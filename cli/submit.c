@@ -26,16 +26,21 @@ static const km_benchmark *check_manifest(const km_board *board, const json_t *m
 }
 
 static bool run(char **operands, GError **error) {
+    bool has_file = !g_regex_match_simple("\\.json$", *operands, G_REGEX_CASELESS | G_REGEX_RAW, 0);
+    const char *file = has_file ? *operands++ : NULL;
+    if (!operands[1])
+        return km_fail_usage(error, "name a MANIFEST that ends in .json, and then the predictions");
     g_autoptr(km_board) board = km_board_open(km_board_given.folder, error);
-    g_autoptr(json_t) manifest = board ? km_json_read_file(operands[1], error) : NULL;
+    g_autoptr(json_t) manifest = board ? km_json_read_file(*operands, error) : NULL;
     if (!manifest)
         return false;
     const km_benchmark *benchmark = check_manifest(board, manifest, error);
     if (!benchmark)
-        g_prefix_error(error, "%s: ", operands[1]);
-    g_autoptr(km_arena) arena = benchmark ? km_arena_open(benchmark, operands[0], error) : NULL;
+        g_prefix_error(error, "%s: ", *operands);
+    g_autofree char *path = benchmark ? km_benchmark_file_for(benchmark, file, error) : NULL;
+    g_autoptr(km_arena) arena = path ? km_arena_open(benchmark, path, error) : NULL;
     g_autoptr(km_entry) entry =
-        arena ? km_entry_from_predictions(arena, manifest, (const char *const *)operands + 2,
+        arena ? km_entry_from_predictions(arena, manifest, (const char *const *)operands + 1,
                                           &km_terminal, error)
               : NULL;
     if (!entry)
@@ -47,7 +52,7 @@ static bool run(char **operands, GError **error) {
 
 const km_command km_submit_command = {
     .name = "submit",
-    .operands = "FILE MANIFEST PREDICTIONS...",
+    .operands = "[FILE] MANIFEST PREDICTIONS...",
     .summary = "Score predictions that were made elsewhere, and put them on the leaderboard",
     .details =
         "MANIFEST is JSON with a name, a benchmark, its dataset_hash and the seeds; 'kernelmill\n"
@@ -55,7 +60,7 @@ const km_command km_submit_command = {
         "and choice, and seed if there are several. The entry is marked as self-reported. On a\n"
         "benchmark of passes, a column sequence stands for choice, and is built, run and checked.",
     .options = options,
-    .least_operands = 3,
+    .least_operands = 2,
     .most_operands = G_MAXUINT,
     .run = run,
 };

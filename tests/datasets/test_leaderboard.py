@@ -45,3 +45,16 @@ def test_stratified_folds_are_not_stored_for_they_tell_the_labels(board):
     withheld = {pinned["split"] for pinned in definitions if "folds" not in pinned}
     assert withheld == {"published"}
     assert not any("folds" in pinned for pinned in definitions if pinned["split"] in withheld)
+
+
+def test_a_released_benchmark_needs_no_dataset_named(kernelmill, tmp_path):
+    name = "h100-xeon-program"
+    scored = kernelmill.json("eval", "--benchmark", name, "-m", "static", cwd=tmp_path)
+    kernelmill("benchmark", "export", name, "--inputs", "none", "-o", "folds", cwd=tmp_path)
+    picks = kernelmill("benchmark", "predictions", name, "static", cwd=tmp_path).stdout
+    (tmp_path / "picks.csv").write_text(picks)
+    entered = kernelmill.json("submit", "folds/manifest.json", "picks.csv", cwd=tmp_path)
+    before, after = ({e["name"]: e["regret"] for e in s["entries"]} for s in (scored, entered))
+    assert after["my-model"] == before["static"]
+    refusal = kernelmill("eval", "--benchmark", "devmap-amd-suite", status=2, cwd=tmp_path)
+    assert "name its FILE" in refusal.stderr
