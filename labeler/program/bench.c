@@ -96,7 +96,7 @@ static void enter(const km_bench *bench, km_trial *trial, const km_contender *co
     entrant->team.threads = (int)choice.threads;
 }
 
-static bool build(km_bench *bench, km_trial *trial, double deadline, GError **error) {
+static bool build_all(km_bench *bench, km_trial *trial, double deadline, GError **error) {
     return km_crew_build(bench->crew, bench->assignment, trial, bench->options.compile_timeout_s,
                          deadline, error);
 }
@@ -145,13 +145,13 @@ static json_t *learn_behaviour(km_bench *bench, const km_trial *trial, const km_
     return observed->outcome == KM_OK ? g_steal_pointer(&reference) : NULL;
 }
 
-bool km_bench_observe(km_bench *bench, km_program *program, const km_build *own,
+bool km_bench_observe(km_bench *bench, km_program *program, const km_build *build,
                       const km_program_input *input, km_observed *observed, GError **error) {
     g_autoptr(km_batch) blobs = km_batch_new();
     g_autoptr(km_trial) trial =
-        km_trial_new(program->kernel, own, NULL, km_program_launch(input, blobs));
-    enter(bench, trial, &(km_contender){.build = own});
-    if (!build(bench, trial, INFINITY, error))
+        km_trial_new(program->kernel, build, NULL, km_program_launch(input, blobs));
+    enter(bench, trial, &(km_contender){.build = build});
+    if (!build_all(bench, trial, INFINITY, error))
         return false;
     const km_executable *executable = trial->entrants->executable;
     *observed = (km_observed){
@@ -161,7 +161,7 @@ bool km_bench_observe(km_bench *bench, km_program *program, const km_build *own,
     if (!reference)
         return observed->outcome != KM_UNKNOWN || km_fail(error, "%s", observed->reason);
     km_batch_add_all(program->rows, blobs);
-    observed->input = km_program_case(program, own, input, trial->launch, reference);
+    observed->input = km_program_case(program, build, input, trial->launch, reference);
     observed->silent = km_behaviour_is_silent(reference);
     return true;
 }
@@ -229,15 +229,15 @@ bool km_bench_note(km_bench *bench, const km_heat *heat, GError **error) {
     return store(bench, heat, trial, error);
 }
 
-GBytes *km_bench_executable(const km_bench *bench, const km_build *own) {
-    km_id work = km_program_work(own);
+GBytes *km_bench_executable(const km_bench *bench, const km_build *build) {
+    km_id work = km_program_work(build);
     const km_executable *made = g_hash_table_lookup(bench->assignment->executables, &work);
     return made ? made->binary : NULL;
 }
 
 static bool run_trial(km_bench *bench, km_heat *heat, km_race *race, GError **error) {
     km_trial *trial = race->trial;
-    if (!build(bench, trial, race->deadline, error))
+    if (!build_all(bench, trial, race->deadline, error))
         return false;
     for (km_entrant *each = trial->entrants; each < trial->entrants + trial->count; each++) {
         km_id mark = mark_of(trial, each);
@@ -307,7 +307,7 @@ bool km_bench_build(km_bench *bench, km_heat *heat, GError **error) {
     for (size_t i = 0; i < heat->count; i++)
         enter(bench, trial, &heat->contenders[i]);
     g_autoptr(GError) trouble = NULL;
-    if (!build(bench, trial, deadline_of(heat), &trouble) && km_now() < deadline_of(heat))
+    if (!build_all(bench, trial, deadline_of(heat), &trouble) && km_now() < deadline_of(heat))
         return km_fail(error, "%s", trouble->message);
     for (size_t i = 0; i < heat->count; i++) {
         const km_executable *executable = trial->entrants[i].executable;

@@ -36,10 +36,16 @@ def test_the_result_behaves_alike_and_every_variant_is_a_row(kernelmill, tmp_pat
     assert errors_of(result, "30") == errors_of(source, "30")
 
     builds = read_table(dataset, "builds")
-    tried = {row["id"] for row in builds if row["recipe"].startswith("edits") and "=3" not in row["options"]}
+    tried = {
+        row["id"]
+        for row in builds
+        if row["recipe"].startswith("edits") and "=3" not in row["options"]
+    }
     assert len(tried) == summary["variants"]
     measured = {row["choice"] for row in read_table(dataset, "measurements")}
-    assert tried <= {row["build"] for row in read_table(dataset, "choices") if row["id"] in measured}
+    assert tried <= {
+        row["build"] for row in read_table(dataset, "choices") if row["id"] in measured
+    }
     assert kernelmill.json("label", dataset, "--visits", 1)["failures"] == 0
 
 
@@ -60,7 +66,9 @@ def test_with_nothing_to_gain_the_source_comes_back(kernelmill, tmp_path):
         ("nothing++;", [], "undeclared identifier"),
     ],
 )
-def test_a_program_that_cannot_be_judged_is_refused(kernelmill, tmp_path, statements, options, message):
+def test_a_program_that_cannot_be_judged_is_refused(
+    kernelmill, tmp_path, statements, options, message
+):
     source = tmp_path / "odd.c"
     source.write_text(f"#include <stdio.h>\n#include <unistd.h>\nint main(void) {{ {statements} }}")
     done = kernelmill("optimize", source, *options, status=1)
@@ -71,5 +79,9 @@ def test_the_result_never_replaces_an_input(kernelmill, tmp_path):
     source = tmp_path / "log.c"
     source.write_bytes(LOGGER)
     (tmp_path / "link.c").symlink_to(source)
-    assert "is an input" in kernelmill("optimize", source, "-o", tmp_path / "link.c", status=2).stderr
-    assert "cannot write" in kernelmill("optimize", source, "-o", tmp_path / "no/x.c", status=1).stderr
+    assert (
+        "is an input" in kernelmill("optimize", source, "-o", tmp_path / "link.c", status=2).stderr
+    )
+    assert (
+        "cannot write" in kernelmill("optimize", source, "-o", tmp_path / "no/x.c", status=1).stderr
+    )

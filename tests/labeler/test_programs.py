@@ -28,7 +28,9 @@ def harvest(kernelmill, *arguments, **options):
 
 
 def measurements(kernelmill, dataset):
-    return list(csv.DictReader(io.StringIO(kernelmill("export", dataset, "--format", "csv").stdout)))
+    return list(
+        csv.DictReader(io.StringIO(kernelmill("export", dataset, "--format", "csv").stdout))
+    )
 
 
 def reference(case):
@@ -36,7 +38,8 @@ def reference(case):
 
 
 def test_a_program_rebuilds_and_runs_from_the_dataset_alone(kernelmill, tmp_path):
-    statements = """int given, stored; scanf("%d", &given); fscanf(fopen("data/n", "r"), "%d", &stored);
+    statements = """int given, stored; scanf("%d", &given);
+        fscanf(fopen("data/n", "r"), "%d", &stored);
         printf("%d caf\xe9\\n", twice(given) + stored + atoi(argv[1]) + BESIDE + GIVEN);
         fputs("done", fopen("log", "w"));"""
     source = '#include "../beside.h"\n#include <twice.h>\n' + program(statements)
