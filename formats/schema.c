@@ -232,7 +232,7 @@ TABLE(folds, 2,
     ID(key, "a hash of all that the model was given"),
     ID(run, "the command that trained it"),
     TEXT(model, "the model"),
-    COLUMN(REALS, picks, NULL, "for each test case, the place of its choice among the task's"),
+    COLUMN(REALS, picks, NULL, "for each test case or node, the place of its choice among the task's"),
     COLUMN(REAL, cpu_s, "s", "the processor time of training and testing"),
     COLUMN(INT, peak_bytes, "B", "the most resident memory of the process that did it"));
 #undef ROW

@@ -5,8 +5,8 @@
 
 SINGLE_SOURCE is that folder of LLVM's test suite. Whole suites go to each part:
 
-    training     the built-in suite, generated kernels and functions, a sample of LLVM's regression and unit
-                 tests, and DevMap's NPB and AMD SDK
+    training     the built-in suite, generated kernels and functions, a sample of LLVM's
+                 regression and unit tests, and DevMap's NPB and AMD SDK
     validation   Rodinia's C files, and DevMap's NVIDIA SDK and Parboil
     test         the C files of LLVM's Benchmarks, and DevMap's SHOC, Rodinia and PolyBench
 
@@ -57,8 +57,8 @@ def compile_file(path: Path, includes: list[Path]) -> str | None:
     options = "-w -std=gnu17 -Wno-error -Wno-implicit-int -Wno-implicit-function-declaration"
     options += " -Wno-int-conversion -Wno-incompatible-pointer-types -DFP_ABSTOLERANCE=1e-5"
     options += " -O1 -Xclang -disable-llvm-passes -emit-llvm -c -o-"
-    command = [llvm.tool("clang"), *options.split(), *(f"-I{folder}" for folder in includes), path]
-    plain = subprocess.run(command, capture_output=True, check=False)
+    command = [llvm.tool("clang"), *options.split(), *(f"-I{folder}" for folder in includes)]
+    plain = subprocess.run([*command, str(path)], capture_output=True, check=False)
     if plain.returncode:
         return None
     promote = [llvm.tool("opt"), "-passes=mem2reg", "-S"]
@@ -128,13 +128,19 @@ def build(folder: Path, devmap: Path, single_source: Path, rodinia: Path) -> Non
 
 
 def score(part: str, folder: Path, options: list[str]) -> None:
-    question = ["--task", "dataflow", "--split", "suite", "--test-suites", part, "--json"]
-    print("analysis        examples  left out  all positive  blind  precision  recall     F1", end="")
-    print("  95% interval    published")
-    for row in json.loads(kernelmill("eval", folder / f"{part}.h5", *question, *options)):
+    def evaluate(*more: str) -> list[Row]:
+        question = ["--task", "dataflow", "--split", "suite", "--test-suites", part, "--json"]
+        return list(json.loads(kernelmill("eval", folder / f"{part}.h5", *question, *more)))
+
+    # The share that eval reports as left out covers the training part too.
+    whole = {row["platform"]: row for row in evaluate("--model", "blind", "--steps", "1000")}
+    print("analysis        examples  left out  all positive  blind  precision  recall", end="")
+    print("     F1  95% interval    published")
+    for row in evaluate(*options):
+        left_out = 1 - row["samples"] / whole[row["platform"]]["samples"]
         low, high = row["intervals"]["f1"]
         print(
-            f"{row['platform']:15}{row['samples']:9}{row['left_out_share']:10.1%}"
+            f"{row['platform']:15}{row['samples']:9}{left_out:10.1%}"
             f"{row['best_fixed']['f1']:14.3f}{row['blind']['f1']:7.3f}{row['precision']:11.4f}"
             f"{row['recall']:8.4f}{row['f1']:7.4f}  [{low:.4f}, {high:.4f}]"
             f"{PUBLISHED[row['platform']]:9.3f}"

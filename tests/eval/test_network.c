@@ -71,8 +71,9 @@ static void check_product(km_network *network, size_t rows, size_t inner, size_t
 
 static void test_products(void **state) {
     (void)state;
-    static const size_t shapes[][3] = {{1, 1, 1},   {0, 3, 2},      {3, 0, 2},     {3, 2, 0},
-                                       {7, 19, 33}, {67, 130, 131}, {130, 131, 67}};
+    static const size_t shapes[][3] = {{1, 1, 1},     {0, 3, 2},      {3, 0, 2},      {3, 2, 0},
+                                       {7, 19, 33},   {67, 130, 131}, {130, 131, 67}, {19, 16, 48},
+                                       {48, 100, 16}, {9, 48, 32},    {3, 0, 16}};
     g_autoptr(km_network) network = km_test_network(1);
     for (size_t s = 0; s < G_N_ELEMENTS(shapes); s++)
         for (int flags = 0; flags < 8; flags++)
@@ -276,6 +277,25 @@ static void test_training_loop(void **state) {
                     4);
 }
 
+static size_t admit_more(G_GNUC_UNUSED void *data, double done) {
+    return done < 0.5 ? 4 : ITEMS;
+}
+
+static void test_curriculum(void **state) {
+    (void)state;
+    g_autoptr(km_network) network = km_test_network(5);
+    g_autoptr(GString) sizes = g_string_new(NULL);
+    journal notes = {.value = km_learned_parameter(network, 1, 1), .batches = sizes};
+    km_course course = {ITEMS, .data = &notes, .loss = note_batch, .admit = admit_more};
+    km_schedule schedule = {.epochs = 2, .batch = 8};
+    assert_true(km_train(network, &schedule, &course, NULL));
+    for (size_t i = 0; i < ITEMS; i++)
+        assert_int_equal(notes.visits[i], i < 4 ? 2 : 1);
+    schedule = (km_schedule){.epochs = 4, .batch = 8, .epoch_steps = 2};
+    assert_true(km_train(network, &schedule, &course, NULL));
+    assert_string_equal(sizes->str, "4 8 8 5 4 4 8 8 8 8 ");
+}
+
 static void test_scaling(void **state) {
     (void)state;
     static const double bytes[] = {0, 280, 4096, 65536, 70000, 1e6, 2e6, 3.75e9};
@@ -314,6 +334,7 @@ int main(void) {
         cmocka_unit_test(test_shortcuts_change_nothing),
         cmocka_unit_test(test_long_memory_has_a_gradient),
         cmocka_unit_test(test_training_loop),
+        cmocka_unit_test(test_curriculum),
         cmocka_unit_test(test_scaling),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
