@@ -65,6 +65,8 @@ static void fuzz_predictions(km_fuzz_input input) {
                                .take = take_scores};
     g_autoptr(GError) error = NULL;
     g_assert_true(km_predictions_read(&form, (const char *[]){path, NULL}, NULL, &error) == !error);
+    form.starts = (size_t[]){0, 3, 8};
+    km_predictions_read(&form, (const char *[]){path, NULL}, NULL, NULL);
     g_autoptr(GHashTable) folds = km_folds_read(path, NULL);
 }
 
