@@ -54,6 +54,11 @@ static void take_scores(size_t seed, size_t index, const double *scores, void *d
     g_assert_true(seed < 2 && index < 2 && !isnan(scores[0]) && !isnan(scores[1]));
 }
 
+static void take_sequence(size_t seed, size_t index, char *sequence, void *data G_GNUC_UNUSED) {
+    g_assert_true(seed < 2 && index < 2 && *sequence);
+    g_free(sequence);
+}
+
 static void fuzz_predictions(km_fuzz_input input) {
     g_autofree char *path = km_fuzz_file("predictions.csv", input.bytes.data, input.bytes.size);
     km_prediction_form form = {.cases = (km_id[]){{{1}}, {{2}}},
@@ -66,6 +71,9 @@ static void fuzz_predictions(km_fuzz_input input) {
     g_autoptr(GError) error = NULL;
     g_assert_true(km_predictions_read(&form, (const char *[]){path, NULL}, NULL, &error) == !error);
     form.starts = (size_t[]){0, 3, 8};
+    km_predictions_read(&form, (const char *[]){path, NULL}, NULL, NULL);
+    form.starts = NULL;
+    form.take_sequence = take_sequence;
     km_predictions_read(&form, (const char *[]){path, NULL}, NULL, NULL);
     g_autoptr(GHashTable) folds = km_folds_read(path, NULL);
 }
@@ -86,9 +94,12 @@ static void fuzz_board(km_fuzz_input input) {
         return;
     g_autoptr(km_roster) roster = km_roster_new(small_task());
     json_object_set_new(json, "dataset_hash", json_string(km_hex(roster->hash).text));
-    g_autoptr(km_entry) entry = km_entry_unpack(json, roster, NULL);
-    if (entry)
-        json_decref(km_entry_pack(entry, roster));
+    for (int replayed = 1; replayed >= 0; replayed--) {
+        small_task()->replayed = replayed;
+        g_autoptr(km_entry) entry = km_entry_unpack(json, roster, NULL);
+        if (entry)
+            json_decref(km_entry_pack(entry, roster));
+    }
 
     g_autofree char *folder = g_build_filename(km_fuzz_folder(), "b-v1", NULL);
     g_mkdir(folder, 0700);
