@@ -25,7 +25,7 @@ static const char *const openings[][8] = {
     {"elim-avail-extern", LEAN, "gvn<no-pre> " COMBINE FOLD},
     {PROMOTE, GLOBALS, "inline@inline-threshold=25", PRUNE, ("sroa gvn<no-pre> " COMBINE FOLD)},
     {"elim-avail-extern", LEAN "@inline-threshold=40", "gvn<no-pre> " COMBINE FOLD},
-    {PROMOTE, GLOBALS, COMBINE FOLD, "inline@inline-threshold=0", PRUNE,
+    {PROMOTE, GLOBALS, (COMBINE FOLD), "inline@inline-threshold=0", PRUNE,
      ("sroa gvn " COMBINE FOLD)},
     {"Oz", "gvn<no-pre> " COMBINE FOLD},
 };
