@@ -38,8 +38,6 @@ typedef struct {
     void (*find)(km_meter_search *search);
 } km_meter_kind;
 
-extern const km_meter_kind km_rapl_meters, km_nvml_meters, km_gpu_hwmon_meters, km_rail_meters;
-
 /* Adds a meter, which takes over `name` and `state`. */
 km_meter *km_meter_add(km_meter_search *search, char *name, km_meter_role role, void *state,
                        GDestroyNotify release);

@@ -6,9 +6,20 @@
 
 #include <math.h>
 
-/* Where several kinds read the host, the first readable one counts. */
-static const km_meter_kind *const kinds[] = {&km_rapl_meters, &km_rail_meters, &km_nvml_meters,
-                                             &km_gpu_hwmon_meters};
+/* Each of these defines km_NAME_meters. Where several read the host, the first readable one counts.
+ */
+/* clang-format off */
+#define METERS(X) \
+    X(rapl) \
+    X(rail) \
+    X(nvml) \
+    X(gpu_hwmon)
+/* clang-format on */
+
+#define DECLARE(name) extern const km_meter_kind km_##name##_meters;
+#define ADDRESS(name) &km_##name##_meters,
+METERS(DECLARE)
+static const km_meter_kind *const kinds[] = {METERS(ADDRESS)};
 
 struct km_meters {
     GPtrArray *all;          /* of km_meter */
