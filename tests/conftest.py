@@ -56,3 +56,19 @@ def published_data():
     if not folder.is_dir():
         pytest.skip("the published data is not here; set KERNELMILL_TEST_DATA")
     return folder
+
+
+@pytest.fixture(scope="session")
+def make(root, kernelmill):
+    """Runs make on the build under test, free of the make that runs the tests."""
+    inherited = ("MAKE", "MFLAGS", "LLVM_CONFIG")
+    environment = {k: v for k, v in os.environ.items() if not k.startswith(inherited)}
+    build = os.path.relpath(kernelmill.path.parent, root)
+
+    def run(*arguments, status=0):
+        command = ["make", "-C", root, f"BUILD={build}", *arguments]
+        done = subprocess.run(command, env=environment, capture_output=True, text=True)
+        assert done.returncode == status, done.stderr
+        return done
+
+    return run

@@ -14,7 +14,7 @@ EXAMPLE = re.compile(
 
 
 @pytest.fixture(scope="module")
-def extended(kernelmill, root, tmp_path_factory):
+def extended(kernelmill, make, root, tmp_path_factory):
     folder, build = tmp_path_factory.mktemp("extended"), kernelmill.path.parent
     examples = EXAMPLE.findall((root / "docs/extending.md").read_text())
     assert len(examples) == 3
@@ -23,8 +23,7 @@ def extended(kernelmill, root, tmp_path_factory):
         (folder / os.path.basename(path)).write_text(code)
         before, first, after = (root / registry).read_text().partition("(X) \\\n")
         (folder / os.path.basename(registry)).write_text(f"{before}{first}{line}\n{after}")
-    variables = [f"BUILD={os.path.relpath(build, root)}", f"EXTENSIONS={folder}"]
-    subprocess.run(["make", "-s", "-C", root, *variables, folder / "kernelmill"], check=True)
+    make(f"EXTENSIONS={folder}", folder / "kernelmill")
     (folder / "kernelmill-worker").symlink_to(build / "kernelmill-worker")
 
     def run(*arguments, **variables):
