@@ -1,19 +1,13 @@
 #include "analysis/inlining.h"
 
-#include <llvm-c/Core.h>
-#include <string.h>
-
-static unsigned attribute_kind(const char *name) {
-    return LLVMGetEnumAttributeKindForName(name, strlen(name));
-}
+#include "analysis/ir.h"
 
 static void force_inlining(LLVMValueRef function) {
-    const LLVMAttributeIndex whole = (LLVMAttributeIndex)LLVMAttributeFunctionIndex;
     LLVMContextRef context = LLVMGetTypeContext(LLVMTypeOf(function));
-    LLVMRemoveEnumAttributeAtIndex(function, whole, attribute_kind("optnone"));
-    LLVMRemoveEnumAttributeAtIndex(function, whole, attribute_kind("noinline"));
-    LLVMAddAttributeAtIndex(function, whole,
-                            LLVMCreateEnumAttribute(context, attribute_kind("alwaysinline"), 0));
+    LLVMRemoveEnumAttributeAtIndex(function, KM_WHOLE_FUNCTION, km_attribute_kind("optnone"));
+    LLVMRemoveEnumAttributeAtIndex(function, KM_WHOLE_FUNCTION, km_attribute_kind("noinline"));
+    LLVMAddAttributeAtIndex(function, KM_WHOLE_FUNCTION,
+                            LLVMCreateEnumAttribute(context, km_attribute_kind("alwaysinline"), 0));
 }
 
 void km_inline_into(LLVMValueRef kept) {

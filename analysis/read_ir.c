@@ -1,9 +1,9 @@
 #include "analysis/read_ir.h"
 
+#include "analysis/ir.h"
 #include "analysis/lexeme.h"
 
 #include <llvm-c/Analysis.h>
-#include <llvm-c/Core.h>
 #include <llvm-c/IRReader.h>
 #include <string.h>
 
@@ -63,8 +63,8 @@ static void set_convention_of_kernel_calls(LLVMModuleRef module, LLVMCallConv co
         if (LLVMGetFunctionCallConv(f) != LLVMSPIRKERNELCallConv)
             continue;
         for (LLVMUseRef use = LLVMGetFirstUse(f); use; use = LLVMGetNextUse(use)) {
-            LLVMValueRef call = LLVMIsACallInst(LLVMGetUser(use));
-            if (call && LLVMGetCalledValue(call) == f)
+            LLVMValueRef call = LLVMGetUser(use);
+            if (km_direct_callee(call) == f)
                 LLVMSetInstructionCallConv(call, convention);
         }
     }
@@ -74,9 +74,9 @@ static void set_convention_of_kernel_calls(LLVMModuleRef module, LLVMCallConv co
  * function becomes the kernel, so that the IR has the source's functions whatever made it. */
 static void unwrap_kernels(LLVMModuleRef module) {
     static const char prefix[] = "__clang_ocl_kern_imp_";
-    const unsigned always = LLVMGetEnumAttributeKindForName("alwaysinline", strlen("alwaysinline"));
+    const unsigned always = km_attribute_kind("alwaysinline");
     for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f)) {
-        const char *own = LLVMGetValueName2(f, &(size_t){0});
+        const char *own = km_ir_name(f);
         g_autofree char *name =
             g_str_has_prefix(own, prefix) ? g_strdup(own + strlen(prefix)) : NULL;
         LLVMValueRef wrapper = name ? LLVMGetNamedFunction(module, name) : NULL;
@@ -86,7 +86,7 @@ static void unwrap_kernels(LLVMModuleRef module) {
         LLVMReplaceAllUsesWith(wrapper, f);
         LLVMDeleteFunction(wrapper);
         LLVMSetValueName2(f, name, strlen(name));
-        LLVMRemoveEnumAttributeAtIndex(f, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, always);
+        LLVMRemoveEnumAttributeAtIndex(f, KM_WHOLE_FUNCTION, always);
         LLVMSetFunctionCallConv(f, LLVMSPIRKERNELCallConv);
     }
     set_convention_of_kernel_calls(module, LLVMSPIRKERNELCallConv);

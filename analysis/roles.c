@@ -1,9 +1,11 @@
 #include "analysis/roles.h"
 
+#include "analysis/ir.h"
 #include "analysis/operands.h"
 #include "analysis/roles_facts.h"
+#include "analysis/space.h"
+#include "analysis/symbol.h"
 
-#include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
 #include <math.h>
 #include <stdlib.h>
@@ -35,7 +37,6 @@ typedef struct {
     GHashTable *facts;    /* of each value */
     GHashTable *contents; /* facts of what each local or private array holds */
     GHashTable *ranks;    /* each block's place in post-order, from 1 */
-    GPtrArray *blocks;    /* in that order */
     size_t members[SET_SIZE];
     loop loops[SET_SIZE];
     unsigned member_count, loop_count;
@@ -111,10 +112,7 @@ static km_facts member_facts(finder *f, const km_parameter *parameter, int64_t o
 }
 
 static km_parameter *parameter_of(const finder *f, LLVMValueRef root) {
-    for (unsigned i = 0; root && i < f->signature->parameter_count; i++)
-        if (LLVMGetParam(f->function, i) == root)
-            return &f->signature->parameters[i];
-    return NULL;
+    return LLVMIsAArgument(root) ? &f->signature->parameters[km_parameter_index(root)] : NULL;
 }
 
 /* The dimension of the only id of a kind in a set of ids, or NULL. */
@@ -613,22 +611,11 @@ static km_facts evaluate(finder *f, LLVMValueRef at) {
     }
 }
 
-static void order_blocks(finder *f, LLVMBasicBlockRef block) {
-    if (g_hash_table_contains(f->ranks, block))
-        return;
-    g_hash_table_insert(f->ranks, block, NULL);
-    LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
-    for (unsigned i = LLVMGetNumSuccessors(last); i-- > 0;)
-        order_blocks(f, LLVMGetSuccessor(last, i));
-    g_ptr_array_add(f->blocks, block);
-    g_hash_table_insert(f->ranks, block, GUINT_TO_POINTER(f->blocks->len));
-}
-
 static void seed_parameters(finder *f) {
     for (unsigned i = 0; i < f->signature->parameter_count; i++) {
         const km_parameter *parameter = &f->signature->parameters[i];
         LLVMValueRef value = LLVMGetParam(f->function, i);
-        bool pointer = LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMPointerTypeKind;
+        bool pointer = km_ir_is_pointer(value);
         f->signature->uses_groups |= parameter->kind == KM_ARGUMENT_LOCAL;
         if (pointer)
             remember(f->facts, value, (km_facts){.factor = 1, .root = value});
@@ -641,19 +628,19 @@ void km_roles_find(LLVMValueRef function, km_signature *signature) {
     g_autoptr(GHashTable) facts = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) contents = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) ranks = g_hash_table_new(NULL, NULL);
-    g_autoptr(GPtrArray) blocks = g_ptr_array_new();
+    g_autoptr(GPtrArray) blocks = km_blocks_in_order(function, KM_FIRST_SUCCESSOR_FIRST);
     finder f = {.signature = signature,
                 .function = function,
                 .layout = LLVMGetModuleDataLayout(LLVMGetGlobalParent(function)),
                 .facts = facts,
                 .contents = contents,
-                .ranks = ranks,
-                .blocks = blocks};
+                .ranks = ranks};
     signature->dimensions = 1;
     seed_parameters(&f);
-    order_blocks(&f, LLVMGetEntryBasicBlock(function));
+    for (unsigned i = 0; i < blocks->len; i++)
+        g_hash_table_insert(ranks, blocks->pdata[i], GUINT_TO_POINTER(blocks->len - i));
     for (unsigned pass = 0; pass < PASSES; pass++)
-        for (unsigned i = blocks->len; i-- > 0;)
+        for (unsigned i = 0; i < blocks->len; i++)
             for (LLVMValueRef at = LLVMGetFirstInstruction(blocks->pdata[i]); at;
                  at = LLVMGetNextInstruction(at))
                 remember(facts, at, evaluate(&f, at));

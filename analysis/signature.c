@@ -1,10 +1,12 @@
 #include "analysis/signature.h"
 
+#include "analysis/ir.h"
 #include "analysis/load.h"
 #include "analysis/roles.h"
+#include "analysis/space.h"
+#include "analysis/symbol.h"
 #include "analysis/trace/module.h"
 
-#include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
 #include <stdlib.h>
 #include <string.h>
@@ -18,34 +20,11 @@ typedef struct {
     km_signature *signature;
 } inspection;
 
-/* One operand of a list that Clang attaches to the kernel, or NULL. */
-static LLVMValueRef attached(const inspection *in, const char *name, size_t index) {
-    unsigned kind = LLVMGetMDKindIDInContext(in->context, name, (unsigned)strlen(name));
-    size_t count;
-    LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(in->function, &count);
-    LLVMValueRef found = NULL;
-    for (unsigned i = 0; i < count; i++) {
-        if (LLVMValueMetadataEntriesGetKind(entries, i) != kind)
-            continue;
-        LLVMValueRef node =
-            LLVMMetadataAsValue(in->context, LLVMValueMetadataEntriesGetMetadata(entries, i));
-        if (index < LLVMGetMDNodeNumOperands(node))
-            found = LLVMGetOperand(node, (unsigned)index);
-    }
-    LLVMDisposeValueMetadataEntries(entries);
-    return found;
-}
-
-static char *attached_text(const inspection *in, const char *name, size_t index) {
-    LLVMValueRef operand = attached(in, name, index);
+static char *attached_text(const inspection *in, const char *name, unsigned index) {
+    LLVMValueRef operand = km_kernel_metadata(in->function, name, index);
     unsigned length = 0;
     const char *text = operand ? LLVMGetMDString(operand, &length) : NULL;
     return g_strndup(text ? text : "", length);
-}
-
-static uint64_t attached_number(const inspection *in, const char *name, size_t index) {
-    LLVMValueRef operand = attached(in, name, index);
-    return operand && LLVMIsAConstantInt(operand) ? LLVMConstIntGetZExtValue(operand) : 0;
 }
 
 /* Pointers inside structs are laid out as integers; a kernel that follows one faults. */
@@ -157,13 +136,6 @@ static LLVMTypeRef element_type(const inspection *in, LLVMValueRef pointer, cons
     return accessed ? accessed : byte;
 }
 
-static LLVMTypeRef value_type(const inspection *in, unsigned index) {
-    unsigned byval = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
-    LLVMAttributeRef attribute = LLVMGetEnumAttributeAtIndex(in->function, index + 1, byval);
-    return attribute ? LLVMGetTypeAttributeValue(attribute)
-                     : LLVMTypeOf(LLVMGetParam(in->function, index));
-}
-
 /* Four channels, of the type that the image functions that are called on it take. */
 static LLVMTypeRef pixel_type(const inspection *in, LLVMValueRef image, bool *is_unsigned) {
     km_scalar type = KM_F32;
@@ -195,16 +167,14 @@ static bool read_c_parameter(inspection *in, unsigned index, const km_c_array *a
                              GError **error) {
     km_parameter *parameter = &in->signature->parameters[index];
     LLVMValueRef value = LLVMGetParam(in->function, index);
-    size_t length;
     *parameter = (km_parameter){.kind = array->element ? KM_ARGUMENT_BUFFER : KM_ARGUMENT_VALUE,
-                                .name = g_strdup(LLVMGetValueName2(value, &length)),
+                                .name = g_strdup(km_ir_name(value)),
                                 .pieces = g_array_new(false, false, sizeof(km_piece)),
                                 .extents = array->extents,
                                 .row_pointers = array->row_pointers};
     for (unsigned before = 1; before <= array->extents; before++)
         in->signature->parameters[index - before].is_extent = true;
-    unsigned widened = LLVMGetEnumAttributeKindForName("zeroext", strlen("zeroext"));
-    bool is_unsigned = LLVMGetEnumAttributeAtIndex(in->function, index + 1, widened) != NULL;
+    bool is_unsigned = km_parameter_attribute(value, "zeroext") != NULL;
     LLVMTypeRef type = array->element ? array->element : LLVMTypeOf(value);
     if (!describe_parameter(in, index, type, is_unsigned, error))
         return false;
@@ -219,7 +189,7 @@ static bool read_parameter(inspection *in, unsigned index, GError **error) {
     parameter->name = attached_text(in, "kernel_arg_name", index);
     parameter->pieces = g_array_new(false, false, sizeof(km_piece));
     g_autofree char *name = attached_text(in, "kernel_arg_base_type", index);
-    uint64_t space = attached_number(in, "kernel_arg_addr_space", index);
+    uint64_t space = km_kernel_number(in->function, "kernel_arg_addr_space", index);
     LLVMValueRef value = LLVMGetParam(in->function, index);
     bool is_unsigned = name[0] == 'u';
     LLVMTypeRef type;
@@ -234,7 +204,8 @@ static bool read_parameter(inspection *in, unsigned index, GError **error) {
     } else if (LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMTargetExtTypeKind) {
         return km_fail(error, "parameter %s is of type %s", parameter->name, name);
     } else if (space == KM_SPACE_PRIVATE) {
-        type = value_type(in, index);
+        LLVMTypeRef copied = km_type_passed_by_value(value);
+        type = copied ? copied : LLVMTypeOf(value);
     } else {
         parameter->kind = space == KM_SPACE_LOCAL ? KM_ARGUMENT_LOCAL : KM_ARGUMENT_BUFFER;
         parameter->constant = space == KM_SPACE_CONSTANT;
@@ -270,8 +241,8 @@ static km_signature *inspect(const km_traced_kernel *kernel, GError **error) {
             release(signature);
             return NULL;
         }
-    for (size_t d = 0; d < 3; d++)
-        signature->required.size[d] = attached_number(&in, "reqd_work_group_size", d);
+    for (unsigned d = 0; d < 3; d++)
+        signature->required.size[d] = km_kernel_number(function, "reqd_work_group_size", d);
     km_roles_find(function, signature);
     signature->uses_groups &= !signature->is_loop;
     return signature;

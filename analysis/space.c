@@ -1,8 +1,6 @@
 #include "analysis/space.h"
 
-#include <glib.h>
-#include <llvm-c/Core.h>
-#include <stdbool.h>
+#include "analysis/ir.h"
 
 /* Bounds the walk, which a cycle of phis would not end. */
 enum { MOST_STEPS = 256 };
@@ -11,28 +9,10 @@ static km_space numbered(unsigned long long space) {
     return space <= KM_SPACE_LOCAL ? (km_space)space : KM_SPACE_GLOBAL;
 }
 
-/* The address space of each parameter, or NULL if the function is not an OpenCL kernel. */
-static LLVMValueRef parameter_spaces(LLVMValueRef function) {
-    static const char name[] = "kernel_arg_addr_space";
-    LLVMContextRef context = LLVMGetModuleContext(LLVMGetGlobalParent(function));
-    unsigned kind = LLVMGetMDKindIDInContext(context, name, sizeof name - 1);
-    size_t count;
-    LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(function, &count);
-    LLVMValueRef spaces = NULL;
-    for (unsigned i = 0; i < count; i++)
-        if (LLVMValueMetadataEntriesGetKind(entries, i) == kind)
-            spaces = LLVMMetadataAsValue(context, LLVMValueMetadataEntriesGetMetadata(entries, i));
-    LLVMDisposeValueMetadataEntries(entries);
-    return spaces;
-}
-
 static km_space parameter_space(LLVMValueRef parameter) {
-    LLVMValueRef function = LLVMGetParamParent(parameter), spaces = parameter_spaces(function);
-    for (unsigned i = 0; spaces && i < LLVMCountParams(function); i++)
-        if (LLVMGetParam(function, i) == parameter && (int)i < LLVMGetNumOperands(spaces) &&
-            LLVMIsAConstantInt(LLVMGetOperand(spaces, i)))
-            return numbered(LLVMConstIntGetZExtValue(LLVMGetOperand(spaces, i)));
-    return KM_SPACE_GLOBAL;
+    LLVMValueRef space = km_kernel_metadata(LLVMGetParamParent(parameter), "kernel_arg_addr_space",
+                                            km_parameter_index(parameter));
+    return LLVMIsAConstantInt(space) ? numbered(LLVMConstIntGetZExtValue(space)) : KM_SPACE_GLOBAL;
 }
 
 static km_space variable_space(LLVMValueRef variable) {
@@ -58,7 +38,7 @@ static LLVMValueRef made_from(LLVMValueRef pointer, GHashTable *visits) {
 }
 
 km_space km_space_of(LLVMValueRef user, LLVMValueRef pointer) {
-    LLVMValueRef function = LLVMGetBasicBlockParent(LLVMGetInstructionParent(user));
+    LLVMValueRef function = km_ir_function_of(user);
     unsigned space = LLVMGetPointerAddressSpace(LLVMTypeOf(pointer));
     if (space || g_str_has_prefix(LLVMGetTarget(LLVMGetGlobalParent(function)), "spir"))
         return numbered(space);

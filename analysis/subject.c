@@ -1,10 +1,9 @@
 #include "analysis/subject.h"
 
 #include "analysis/compile.h"
+#include "analysis/ir.h"
 #include "analysis/load.h"
 #include "analysis/read_ir.h"
-
-#include <llvm-c/Core.h>
 
 static const char *const passes[KM_IR_LEVEL_COUNT] = {
     [KM_IR_SSA] = "function(mem2reg)",
@@ -82,9 +81,8 @@ static bool is_kernel(LLVMValueRef function) {
 
 static bool is_uncalled(LLVMValueRef function) {
     for (LLVMUseRef use = LLVMGetFirstUse(function); use; use = LLVMGetNextUse(use)) {
-        LLVMValueRef call = LLVMIsACallInst(LLVMGetUser(use));
-        if (call && LLVMGetCalledValue(call) == function &&
-            LLVMGetBasicBlockParent(LLVMGetInstructionParent(call)) != function)
+        LLVMValueRef call = LLVMGetUser(use);
+        if (km_direct_callee(call) == function && km_ir_function_of(call) != function)
             return false;
     }
     return true;

@@ -263,3 +263,12 @@ bool *km_dataflow_reach(km_digraph graph, km_direction direction, const uint32_t
         reached[node] |= km_bits_have(arriving, node, 0);
     return reached;
 }
+
+GArray *km_arcs_from_entry(km_digraph graph) {
+    g_autofree bool *reached = km_dataflow_reach(graph, KM_FORWARD, &(uint32_t){0}, 1);
+    GArray *kept = g_array_sized_new(false, false, sizeof(km_arc), (unsigned)graph.arc_count);
+    for (size_t i = 0; i < graph.arc_count; i++)
+        if (reached[graph.arcs[i].from])
+            g_array_append_val(kept, graph.arcs[i]);
+    return kept;
+}

@@ -96,6 +96,9 @@ void km_dataflow_solve_in_slices(const km_dataflow *problem, km_slice_reader *re
 bool *km_dataflow_reach(km_digraph graph, km_direction direction, const uint32_t *roots,
                         size_t root_count);
 
+/* The arcs that node 0 leads to. */
+GArray *km_arcs_from_entry(km_digraph graph);
+
 /* For a problem that gen and kill cannot express. Updates every node, and again whenever `update`
  * has returned true for one that has an arc to it. */
 void km_dataflow_iterate(km_digraph graph, bool (*update)(uint32_t node, void *data), void *data);

@@ -10,24 +10,20 @@ bool km_is_call(LLVMValueRef instruction) {
     return opcode == LLVMCall || opcode == LLVMInvoke || opcode == LLVMCallBr;
 }
 
-static bool is_pointer(LLVMValueRef value) {
-    return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMPointerTypeKind;
-}
-
 /* A file may declare these names in any way, so the pointers are checked too. */
 km_call_role km_role_of(LLVMValueRef call) {
     LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
     if (!callee || !LLVMIsDeclaration(callee))
         return KM_CALL_OTHER;
-    const char *name = LLVMGetValueName2(callee, &(size_t){0});
+    const char *name = km_ir_name(callee);
     unsigned count = LLVMGetNumArgOperands(call);
     if (g_str_has_prefix(name, "llvm.lifetime."))
         return KM_CALL_MARKS;
-    if (km_word_in(name, "malloc calloc aligned_alloc _Znwm _Znam") && is_pointer(call))
+    if (km_word_in(name, "malloc calloc aligned_alloc _Znwm _Znam") && km_ir_is_pointer(call))
         return KM_CALL_ALLOCATES;
-    if (!count || !is_pointer(LLVMGetOperand(call, 0)))
+    if (!count || !km_ir_is_pointer(LLVMGetOperand(call, 0)))
         return KM_CALL_OTHER;
-    if (strcmp(name, "realloc") == 0 && is_pointer(call))
+    if (strcmp(name, "realloc") == 0 && km_ir_is_pointer(call))
         return KM_CALL_REALLOCATES;
     if (km_word_in(name, "free _ZdlPv _ZdaPv _ZdlPvm _ZdaPvm"))
         return KM_CALL_FREES;
@@ -36,29 +32,6 @@ km_call_role km_role_of(LLVMValueRef call) {
     return g_str_has_prefix(name, "llvm.memcpy.p") || g_str_has_prefix(name, "llvm.memmove.p")
                ? KM_CALL_COPIES
                : KM_CALL_OTHER;
-}
-
-static LLVMAttributeRef attribute_of(LLVMValueRef call, bool of_callee, const char *name) {
-    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
-    LLVMAttributeIndex whole = (LLVMAttributeIndex)LLVMAttributeFunctionIndex;
-    LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
-    if (!of_callee)
-        return LLVMGetCallSiteEnumAttribute(call, whole, kind);
-    return callee ? LLVMGetEnumAttributeAtIndex(callee, whole, kind) : NULL;
-}
-
-/* The attribute has a bit for reading and one for writing, for each kind of location. */
-static bool allows(LLVMAttributeRef memory, km_access_kind access) {
-    return !memory || (LLVMGetEnumAttributeValue(memory) & UINT64_C(0x5555555555555555) << access);
-}
-
-bool km_call_may(LLVMValueRef call, km_access_kind access) {
-    return allows(attribute_of(call, false, "memory"), access) &&
-           allows(attribute_of(call, true, "memory"), access);
-}
-
-static bool promises(LLVMValueRef call, const char *name) {
-    return attribute_of(call, false, name) || attribute_of(call, true, name);
 }
 
 static km_effects effects_of_call(LLVMValueRef call) {
@@ -76,8 +49,8 @@ static km_effects effects_of_call(LLVMValueRef call) {
         effects.through[KM_READS] = LLVMGetOperand(call, 0);
     if (role == KM_CALL_REALLOCATES || role == KM_CALL_ALLOCATES)
         effects.through[KM_WRITES] = call;
-    effects.must_stay =
-        effects.anywhere[KM_WRITES] || !promises(call, "nounwind") || !promises(call, "willreturn");
+    effects.must_stay = effects.anywhere[KM_WRITES] || !km_call_promises(call, "nounwind") ||
+                        !km_call_promises(call, "willreturn");
     return effects;
 }
 

@@ -2,10 +2,7 @@
 #ifndef KM_ANALYSIS_DATAFLOW_EFFECTS_H
 #define KM_ANALYSIS_DATAFLOW_EFFECTS_H
 
-#include <llvm-c/Core.h>
-#include <stdbool.h>
-
-typedef enum { KM_READS, KM_WRITES, KM_ACCESS_COUNT } km_access_kind;
+#include "analysis/ir.h"
 
 /* The library's functions that keep no pointer that they are given. */
 typedef enum {
@@ -30,9 +27,6 @@ typedef struct {
 bool km_is_call(LLVMValueRef instruction);
 
 km_call_role km_role_of(LLVMValueRef call);
-
-/* Whether the attributes of a call and of its callee allow it. */
-bool km_call_may(LLVMValueRef call, km_access_kind access);
 
 km_effects km_effects_of(LLVMModuleRef module, LLVMValueRef instruction);
 

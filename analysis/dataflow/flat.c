@@ -1,6 +1,6 @@
 #include "analysis/dataflow/flat.h"
 
-#include "analysis/graphs/builder.h"
+#include "analysis/ir.h"
 #include "analysis/operands.h"
 #include "base/system.h"
 
@@ -216,15 +216,6 @@ void km_flat_each_function(const km_flat_module *flat, void (*work)(size_t index
     for (size_t i = 1; i < count; i++)
         if (threads[i])
             g_thread_join(threads[i]);
-}
-
-GArray *km_arcs_from_entry(km_digraph graph) {
-    g_autofree bool *reached = km_dataflow_reach(graph, KM_FORWARD, &(uint32_t){0}, 1);
-    GArray *kept = g_array_sized_new(false, false, sizeof(km_arc), (unsigned)graph.arc_count);
-    for (size_t i = 0; i < graph.arc_count; i++)
-        if (reached[graph.arcs[i].from])
-            g_array_append_val(kept, graph.arcs[i]);
-    return kept;
 }
 
 GArray *km_point_arcs(const km_flat_function *function, const GArray *branches) {

@@ -85,9 +85,6 @@ static inline uint32_t km_end_of(const km_flat_function *function, uint32_t bloc
     return function->blocks[block].end + 2 * block + 1;
 }
 
-/* The arcs that node 0 leads to. */
-GArray *km_arcs_from_entry(km_digraph graph);
-
 /* The arcs between the points, where control follows `branches`. */
 GArray *km_point_arcs(const km_flat_function *function, const GArray *branches);
 

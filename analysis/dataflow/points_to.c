@@ -1,10 +1,9 @@
 #include "analysis/dataflow/points_to.h"
 
 #include "analysis/dataflow/effects.h"
+#include "analysis/ir.h"
 
-#include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
-#include <string.h>
 
 /* What a type may carry. C lets a pointer be copied as bytes or as an integer that is as wide. */
 enum { HOLDS_POINTER = 1, HIDES_POINTER = 2, IS_KNOWN = 4 };
@@ -85,7 +84,7 @@ static km_target_set *targets(km_points_to *analysis, LLVMValueRef value) {
     set = holds_pointer(analysis, value) ? set_in(analysis, analysis->sets, value) : NULL;
     if (!LLVMIsAConstant(value) || LLVMIsABlockAddress(value))
         return set;
-    bool is_made = LLVMIsAConstantExpr(value) && LLVMGetConstOpcode(value) == LLVMIntToPtr;
+    bool is_made = km_ir_opcode(value) == LLVMIntToPtr;
     if (is_made || LLVMIsAGlobalIFunc(value) || LLVMIsAGlobalAlias(value))
         include(analysis, set, analysis->outside);
     for (int i = 0; i < LLVMGetNumOperands(value); i++)
@@ -319,14 +318,13 @@ static void add_instruction(km_points_to *analysis, LLVMValueRef at) {
 
 /* An argument that is passed by value points to the function's own copy. */
 static void add_arguments(km_points_to *analysis, LLVMValueRef function) {
-    unsigned by_value = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
     for (unsigned i = 0; i < LLVMCountParams(function); i++) {
         LLVMValueRef argument = LLVMGetParam(function, i);
         if (!holds_pointer(analysis, argument))
             continue;
         km_target_set *given = set_in(analysis, analysis->passed, argument);
         include(analysis, analysis->shared, given);
-        if (LLVMGetEnumAttributeAtIndex(function, i + 1, by_value))
+        if (km_type_passed_by_value(argument))
             include(analysis, add_object(analysis, argument, NULL, false),
                     accessed(analysis, given, KM_READS));
         else

@@ -5,6 +5,7 @@
 #include "analysis/dataflow/names.h"
 #include "analysis/dataflow/notes.h"
 #include "analysis/dataflow/print.h"
+#include "analysis/ir.h"
 #include "analysis/listing.h"
 #include "analysis/load.h"
 #include "analysis/subject.h"
@@ -41,15 +42,14 @@ typedef struct {
 /* Clang's markers of lifetimes would double the length of a listing. */
 static void drop_markers(LLVMModuleRef module) {
     for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
-        while (g_str_has_prefix(LLVMGetValueName2(at, &(size_t){0}), "llvm.lifetime.") &&
-               LLVMGetFirstUse(at))
+        while (g_str_has_prefix(km_ir_name(at), "llvm.lifetime.") && LLVMGetFirstUse(at))
             LLVMInstructionEraseFromParent(LLVMGetUser(LLVMGetFirstUse(at)));
 }
 
 static bool promote_variables(LLVMModuleRef module, GError **error) {
-    unsigned optnone = LLVMGetEnumAttributeKindForName("optnone", strlen("optnone"));
+    unsigned optnone = km_attribute_kind("optnone");
     for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
-        LLVMRemoveEnumAttributeAtIndex(at, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, optnone);
+        LLVMRemoveEnumAttributeAtIndex(at, KM_WHOLE_FUNCTION, optnone);
     return km_run_passes(module, "function(mem2reg)", error);
 }
 

@@ -1,10 +1,9 @@
 /* Counts over a whole module: AutoPhase's 56 features (Haj-Ali et al., MLSys 2020) in CompilerGym's
  * order, and the number of instructions of each opcode. */
+#include "analysis/ir.h"
 #include "analysis/load.h"
 #include "analysis/operands.h"
 #include "analysis/subject.h"
-
-#include <llvm-c/Core.h>
 
 /* clang-format off */
 #define FEATURES(X) \
@@ -85,8 +84,7 @@ static void count_constant(double *of, LLVMValueRef constant) {
 }
 
 static bool calls_for_integer(LLVMValueRef call) {
-    return LLVMIsAFunction(LLVMGetCalledValue(call)) &&
-           LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMIntegerTypeKind;
+    return km_direct_callee(call) && LLVMGetTypeKind(LLVMTypeOf(call)) == LLVMIntegerTypeKind;
 }
 
 static void count_instruction(counts *sum, LLVMValueRef at) {

@@ -1,11 +1,10 @@
 /* Static counts in a kernel's optimized IR, with the functions that it calls. */
+#include "analysis/ir.h"
 #include "analysis/load.h"
 #include "analysis/space.h"
 #include "analysis/subject.h"
 #include "analysis/symbol.h"
 #include "formats/tokens.h"
-
-#include <llvm-c/Core.h>
 
 /* clang-format off */
 #define OPCODES(X) \
@@ -37,7 +36,7 @@ static void count_function(counter *work, LLVMValueRef function);
 
 static void count_access(counter *work, int first, LLVMValueRef access, unsigned operand) {
     LLVMValueRef pointer = LLVMGetOperand(access, operand);
-    if (LLVMGetTypeKind(LLVMTypeOf(pointer)) == LLVMPointerTypeKind)
+    if (km_ir_is_pointer(pointer))
         work->counts[first + (int)km_space_of(access, pointer)]++;
 }
 
@@ -63,7 +62,7 @@ static void count_builtin(counter *work, LLVMValueRef call, const char *name) {
 
 /* False for a hint to the optimizer, which is no operation. */
 static bool count_call(counter *work, LLVMValueRef call) {
-    LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
+    LLVMValueRef callee = km_direct_callee(call);
     if (!callee)
         return true;
     g_autofree char *name = km_plain_name(callee, NULL);
@@ -85,10 +84,8 @@ static void count_instruction(counter *work, LLVMValueRef instruction) {
         count_access(work, PRIVATE_STORES, instruction, 1);
     LLVMTypeRef type =
         LLVMTypeOf(opcode == LLVMStore ? LLVMGetOperand(instruction, 0) : instruction);
-    bool is_vector = LLVMGetTypeKind(type) == LLVMVectorTypeKind;
-    work->counts[VECTOR_OPERATIONS] += is_vector;
-    work->counts[DOUBLE_OPERATIONS] +=
-        LLVMGetTypeKind(is_vector ? LLVMGetElementType(type) : type) == LLVMDoubleTypeKind;
+    work->counts[VECTOR_OPERATIONS] += LLVMGetTypeKind(type) == LLVMVectorTypeKind;
+    work->counts[DOUBLE_OPERATIONS] += LLVMGetTypeKind(km_ir_lane_type(type)) == LLVMDoubleTypeKind;
     work->counts[INSTRUCTIONS]++;
     for (size_t i = 0; i < G_N_ELEMENTS(opcodes); i++)
         work->counts[FIRST_OPCODE + i] += opcodes[i] == opcode;

@@ -1,11 +1,11 @@
 /* The 17 candidate features of Magni, Dubach and O'Boyle (PACT 2014), from their names and one-line
  * descriptions in Cummins and others (PACT 2017), on the optimized IR of a kernel. */
+#include "analysis/ir.h"
 #include "analysis/load.h"
 #include "analysis/subject.h"
 #include "analysis/symbol.h"
 #include "formats/tokens.h"
 
-#include <llvm-c/Core.h>
 #include <string.h>
 
 /* clang-format off */
@@ -20,8 +20,7 @@
 enum { FEATURES(VALUE) FEATURE_COUNT };
 
 static char *builtin_called(LLVMValueRef instruction) {
-    LLVMValueRef callee =
-        LLVMIsACallInst(instruction) ? LLVMIsAFunction(LLVMGetCalledValue(instruction)) : NULL;
+    LLVMValueRef callee = km_direct_callee(instruction);
     return callee && LLVMIsDeclaration(callee) ? km_plain_name(callee, NULL) : g_strdup("");
 }
 
@@ -84,9 +83,7 @@ static void add_region(LLVMValueRef branch, GHashTable *inside) {
 
 static void count_instruction(LLVMValueRef instruction, bool divergent, double *counts) {
     g_autofree char *builtin = builtin_called(instruction);
-    LLVMTypeRef type = LLVMTypeOf(instruction);
-    LLVMTypeKind kind = LLVMGetTypeKind(
-        LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type);
+    LLVMTypeKind kind = LLVMGetTypeKind(km_ir_lane_type(LLVMTypeOf(instruction)));
     bool real = kind == LLVMHalfTypeKind || kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind;
     bool fused = g_str_has_prefix(builtin, "llvm.fmuladd");
     bool arithmetic = LLVMIsABinaryOperator(instruction) || fused;

@@ -1,8 +1,7 @@
 #include "analysis/graphs/builder.h"
 
+#include "analysis/ir.h"
 #include "analysis/listing.h"
-
-#include <llvm-c/Core.h>
 
 km_ir_graph *km_ir_graph_new(LLVMModuleRef module) {
     km_ir_graph *work = g_new(km_ir_graph, 1);
@@ -92,7 +91,7 @@ static void add_branches(km_ir_graph *work, LLVMBasicBlockRef entry, GArray *exi
 
 GPtrArray *km_ir_graph_add_function(km_ir_graph *work, LLVMValueRef function,
                                     bool (*keeps)(LLVMValueRef instruction), GArray *exits) {
-    int32_t index = km_graph_add_function(work->graph, LLVMGetValueName2(function, &(size_t){0}));
+    int32_t index = km_graph_add_function(work->graph, km_ir_name(function));
     GPtrArray *kept = g_ptr_array_new();
     name_node(work, function, (int32_t)work->graph->nodes->len);
     for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(function); block;
@@ -100,29 +99,6 @@ GPtrArray *km_ir_graph_add_function(km_ir_graph *work, LLVMValueRef function,
         add_block(work, block, index, keeps, kept);
     add_branches(work, LLVMGetEntryBasicBlock(function), exits);
     return kept;
-}
-
-LLVMValueRef km_direct_callee(LLVMValueRef instruction) {
-    return LLVMIsACallInst(instruction) ? LLVMIsAFunction(LLVMGetCalledValue(instruction)) : NULL;
-}
-
-LLVMValueRef km_implied_operand(LLVMValueRef instruction) {
-    LLVMOpcode opcode = LLVMGetInstructionOpcode(instruction);
-    if (opcode == LLVMGetElementPtr)
-        return LLVMGetPoison(LLVMGetGEPSourceElementType(instruction));
-    if (opcode != LLVMShuffleVector && opcode != LLVMExtractValue && opcode != LLVMInsertValue)
-        return NULL;
-    bool shuffles = opcode == LLVMShuffleVector;
-    LLVMTypeRef type = LLVMInt32TypeInContext(LLVMGetTypeContext(LLVMTypeOf(instruction)));
-    unsigned count =
-        shuffles ? LLVMGetNumMaskElements(instruction) : LLVMGetNumIndices(instruction);
-    g_autofree LLVMValueRef *lanes = g_new(LLVMValueRef, count);
-    for (unsigned i = 0; i < count; i++) {
-        int lane =
-            shuffles ? LLVMGetMaskValue(instruction, i) : (int)LLVMGetIndices(instruction)[i];
-        lanes[i] = lane < 0 ? LLVMGetUndef(type) : LLVMConstInt(type, (unsigned)lane, false);
-    }
-    return LLVMConstVector(lanes, count);
 }
 
 static int compare_edges(const void *left, const void *right) {

@@ -37,13 +37,6 @@ int32_t km_ir_graph_node(const km_ir_graph *work, LLVMValueRef value);
 GPtrArray *km_ir_graph_add_function(km_ir_graph *work, LLVMValueRef function,
                                     bool (*keeps)(LLVMValueRef instruction), GArray *exits);
 
-/* The function that a call instruction names, or NULL. */
-LLVMValueRef km_direct_callee(LLVMValueRef instruction);
-
-/* A constant for what LLVM keeps beside an instruction's operands: a shuffle's mask, the indices of
- * a member, or the poison of the type that getelementptr steps over. NULL for the others. */
-LLVMValueRef km_implied_operand(LLVMValueRef instruction);
-
 /* Of edges with the same ends and flow, keeps the one with the lowest position. */
 void km_graph_drop_repeats(km_graph *graph);
 

@@ -1,15 +1,14 @@
 /* The control and data flow graph, after Brauckmann et al., "Compiler-Based Graph Representations
  * for Deep Learning Models of Code" (CC 2020). */
 #include "analysis/graphs/memory.h"
+#include "analysis/ir.h"
 #include "analysis/load.h"
 #include "analysis/subject.h"
-
-#include <llvm-c/Core.h>
 
 /* Clang marks lifetimes only for the optimizer, and so not at the authors' -O0. */
 static bool is_operation(LLVMValueRef instruction) {
     LLVMValueRef callee = km_direct_callee(instruction);
-    return !callee || !g_str_has_prefix(LLVMGetValueName2(callee, &(size_t){0}), "llvm.lifetime.");
+    return !callee || !g_str_has_prefix(km_ir_name(callee), "llvm.lifetime.");
 }
 
 static void add_data_edges(km_ir_graph *work, LLVMValueRef instruction) {
@@ -40,7 +39,7 @@ static void add_callee(km_ir_graph *work, LLVMValueRef call, LLVMValueRef callee
     int32_t site = km_ir_graph_node(work, call), entry = km_ir_graph_node(work, callee);
     km_vertex node = *km_graph_node(work->graph, (size_t)site);
     node.kind = KM_VERTEX_CALLEE;
-    node.text = km_graph_add_text(work->graph, LLVMGetValueName2(callee, &(size_t){0}));
+    node.text = km_graph_add_text(work->graph, km_ir_name(callee));
     node.detail = 0;
     int32_t name = km_graph_add_node(work->graph, node);
     km_graph_add_edge(work->graph, (km_edge){site, name, KM_FLOW_CALL, 0});

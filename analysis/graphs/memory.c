@@ -1,7 +1,7 @@
 #include "analysis/graphs/memory.h"
 
-#include "analysis/dataflow/effects.h"
-#include "analysis/dataflow/flat.h"
+#include "analysis/ir.h"
+#include "base/dataflow.h"
 
 typedef struct {
     int32_t node, block; /* the block is counted within the function */

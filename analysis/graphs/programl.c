@@ -2,11 +2,11 @@
  * (2020). docs/graphs.md gives the schema. */
 #include "analysis/graphs/programl.h"
 
+#include "analysis/ir.h"
 #include "analysis/load.h"
 #include "analysis/operands.h"
 #include "analysis/subject.h"
 
-#include <llvm-c/Core.h>
 #include <string.h>
 
 enum { EXTERNAL_NODE = 0 };
@@ -39,7 +39,7 @@ static int32_t type_text(builder *build, LLVMValueRef value) {
 }
 
 static bool is_named(LLVMValueRef value) {
-    return *LLVMGetValueName2(value, &(size_t){0});
+    return *km_ir_name(value);
 }
 
 /* To print an argument with no name, LLVM would number the whole function. */
@@ -61,7 +61,7 @@ static int32_t describe_constant(builder *build, LLVMValueRef constant) {
         return km_graph_add_text(graph, g_hash_table_lookup(build->work->listing, constant));
     if (!LLVMIsAFunction(constant) || !is_named(constant))
         return take_text(graph, LLVMPrintValueToString(constant));
-    g_string_printf(build->spelling, "ptr @%s", LLVMGetValueName2(constant, &(size_t){0}));
+    g_string_printf(build->spelling, "ptr @%s", km_ir_name(constant));
     return km_graph_add_text(graph, build->spelling->str);
 }
 
@@ -210,7 +210,7 @@ static void add_function(builder *build, LLVMValueRef function) {
     GArray *exits = g_array_new(false, false, sizeof(int32_t));
     g_hash_table_insert(build->exits, function, exits);
     if (LLVMIsDeclaration(function)) {
-        int32_t index = km_graph_add_function(graph, LLVMGetValueName2(function, &(size_t){0}));
+        int32_t index = km_graph_add_function(graph, km_ir_name(function));
         int32_t text = km_graph_add_text(graph, "; undefined function");
         int32_t stub = km_ir_graph_add(
             build->work, function, (km_vertex){KM_VERTEX_INSTRUCTION, text, 0, index, KM_MISSING});

@@ -1,5 +1,6 @@
 #include "analysis/ir2vec/entities.h"
 
+#include "analysis/ir.h"
 #include "analysis/listing.h"
 #include "analysis/operands.h"
 #include "formats/sequence.h"
@@ -53,7 +54,7 @@ static size_t type_entity(LLVMValueRef instruction) {
 km_entity km_operand_entity(LLVMValueRef operand) {
     if (LLVMIsAFunction(operand))
         return KM_ENTITY_FUNCTION;
-    if (LLVMGetTypeKind(LLVMTypeOf(operand)) == LLVMPointerTypeKind)
+    if (km_ir_is_pointer(operand))
         return KM_ENTITY_POINTER;
     if (LLVMIsAConstant(operand))
         return KM_ENTITY_CONSTANT;
@@ -71,26 +72,6 @@ void km_mixture_add_head(km_mixture *sum, LLVMValueRef instruction) {
 void km_mixture_add(km_mixture *sum, double weight, const km_mixture *part) {
     for (size_t i = 0; i < KM_ENTITY_LIMIT; i++)
         sum->of[i] += weight * part->of[i];
-}
-
-GPtrArray *km_blocks_in_order(LLVMValueRef function) {
-    g_autoptr(GPtrArray) path = g_ptr_array_new(), finished = g_ptr_array_new();
-    g_autoptr(GHashTable) followed = g_hash_table_new(NULL, NULL); /* successors, by block */
-    g_ptr_array_add(path, LLVMGetEntryBasicBlock(function));
-    while (path->len) {
-        LLVMBasicBlockRef block = path->pdata[path->len - 1];
-        LLVMValueRef last = LLVMGetBasicBlockTerminator(block);
-        unsigned next = GPOINTER_TO_UINT(g_hash_table_lookup(followed, block));
-        g_hash_table_insert(followed, block, GUINT_TO_POINTER(next + 1));
-        if (next == LLVMGetNumSuccessors(last))
-            g_ptr_array_add(finished, g_ptr_array_steal_index(path, path->len - 1));
-        else if (!g_hash_table_contains(followed, LLVMGetSuccessor(last, next)))
-            g_ptr_array_add(path, LLVMGetSuccessor(last, next));
-    }
-    GPtrArray *blocks = g_ptr_array_sized_new(finished->len);
-    for (guint i = finished->len; i--;)
-        g_ptr_array_add(blocks, finished->pdata[i]);
-    return blocks;
 }
 
 enum { TYPE_OF, NEXT, FIRST_ARGUMENT };

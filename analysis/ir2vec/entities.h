@@ -32,9 +32,6 @@ void km_mixture_add(km_mixture *sum, double weight, const km_mixture *part);
 /* As the flow-aware encoding and the triples see it. */
 km_entity km_operand_entity(LLVMValueRef operand);
 
-/* The blocks that can be reached (LLVMBasicBlockRef), in reverse post-order. */
-GPtrArray *km_blocks_in_order(LLVMValueRef function);
-
 /* The values are the coefficients. The data is a sequence of the module's distinct triples, such as
  * "load Type floatTy", from which a vocabulary is learned. */
 bool km_ir2vec_write(LLVMModuleRef module, const km_mixture *sum, km_form *form, GError **error);

@@ -2,6 +2,7 @@
  * the function that it calls. A write changes the values of other instructions, so the result
  * depends on the order of evaluation, which is the authors': blocks in reverse post-order, and what
  * an instruction needs before the instruction. Circles are found by Tarjan's method. */
+#include "analysis/ir.h"
 #include "analysis/ir2vec/cycle.h"
 #include "analysis/ir2vec/reaching.h"
 #include "analysis/load.h"
@@ -47,9 +48,7 @@ static void begin_visit(evaluation *state, uint32_t number) {
     for (unsigned i = 0; i < km_ir_operand_count(instruction); i++) {
         LLVMValueRef operand = km_ir_operand(instruction, i);
         /* Any function among a call's operands stands for the one that is called. */
-        LLVMValueRef callee = LLVMIsAFunction(operand) && LLVMIsACallInst(instruction)
-                                  ? LLVMIsAFunction(LLVMGetCalledValue(instruction))
-                                  : NULL;
+        LLVMValueRef callee = LLVMIsAFunction(operand) ? km_direct_callee(instruction) : NULL;
         const km_mixture *body = callee ? function_sum(state->module, callee) : NULL;
         if (body)
             km_mixture_add(&own->value, KM_OPERAND_WEIGHT, body);
@@ -166,7 +165,7 @@ static const km_mixture *function_sum(encoder *module, LLVMValueRef function) {
                       waiting = g_array_new(false, false, sizeof(uint32_t));
     evaluation state = {module, reaching, nodes, needs, path, waiting, 0};
     km_mixture *sum = g_new0(km_mixture, 1);
-    g_autoptr(GPtrArray) blocks = km_blocks_in_order(function);
+    g_autoptr(GPtrArray) blocks = km_blocks_in_order(function, KM_FIRST_SUCCESSOR_LAST);
     for (guint i = 0; i < blocks->len; i++)
         add_block(&state, blocks->pdata[i], sum);
     g_hash_table_insert(module->sums, function, sum);

@@ -1,4 +1,5 @@
 /* IR2Vec's symbolic encoding: an operand counts by its kind alone. */
+#include "analysis/ir.h"
 #include "analysis/ir2vec/entities.h"
 #include "analysis/load.h"
 #include "analysis/operands.h"
@@ -27,7 +28,7 @@ static bool extract(km_subject *subject, km_form *form, GError **error) {
     for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f)) {
         if (LLVMIsDeclaration(f))
             continue;
-        g_autoptr(GPtrArray) blocks = km_blocks_in_order(f);
+        g_autoptr(GPtrArray) blocks = km_blocks_in_order(f, KM_FIRST_SUCCESSOR_LAST);
         for (guint i = 0; i < blocks->len; i++)
             add_block(&sum, blocks->pdata[i]);
     }

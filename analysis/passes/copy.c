@@ -1,7 +1,8 @@
 #include "analysis/passes/copy.h"
 
+#include "analysis/ir.h"
+
 #include <glib.h>
-#include <llvm-c/Core.h>
 
 typedef struct {
     GHashTable *twins; /* from each instruction to its clone */
@@ -37,12 +38,10 @@ static void order_uses(pairing *pairs, LLVMValueRef value) {
         g_ptr_array_add(pairs->uses, use);
     while (pairs->uses->len) {
         LLVMUseRef use = g_ptr_array_steal_index_fast(pairs->uses, pairs->uses->len - 1);
-        LLVMValueRef user = LLVMGetUser(use), twin = g_hash_table_lookup(pairs->twins, user);
+        LLVMValueRef twin = g_hash_table_lookup(pairs->twins, LLVMGetUser(use));
         if (!twin)
             continue;
-        unsigned operand = 0;
-        while (LLVMGetOperandUse(user, operand) != use)
-            operand++;
+        unsigned operand = km_operand_index(use);
         LLVMSetOperand(twin, operand, LLVMGetOperand(twin, operand));
     }
 }

@@ -1,4 +1,5 @@
 #include "analysis/compile.h"
+#include "analysis/ir.h"
 #include "analysis/load.h"
 #include "analysis/passes.h"
 #include "analysis/passes/beyond.h"
@@ -7,7 +8,6 @@
 #include "analysis/read_ir.h"
 #include "formats/bitcode.h"
 
-#include <llvm-c/Core.h>
 #include <llvm-c/Support.h>
 #include <llvm-c/Target.h>
 #include <string.h>
@@ -88,11 +88,10 @@ static km_module_size measure(km_module *module) {
 }
 
 static bool awaits_inlining(LLVMModuleRef module) {
-    static const char name[] = "alwaysinline";
-    unsigned kind = LLVMGetEnumAttributeKindForName(name, strlen(name));
+    unsigned kind = km_attribute_kind("alwaysinline");
     for (LLVMValueRef f = LLVMGetFirstFunction(module); f; f = LLVMGetNextFunction(f))
         if (LLVMGetLinkage(f) == LLVMAvailableExternallyLinkage && LLVMGetFirstUse(f) &&
-            LLVMGetEnumAttributeAtIndex(f, (LLVMAttributeIndex)LLVMAttributeFunctionIndex, kind))
+            LLVMGetEnumAttributeAtIndex(f, KM_WHOLE_FUNCTION, kind))
             return true;
     return false;
 }

@@ -1,12 +1,12 @@
 /* inst2vec's statements and contextual flow graph (Ben-Nun, Jakobovits and Hoefler, NeurIPS 2018).
  * The graph's nodes are values and labels, and its edges the statements that lead between them. */
+#include "analysis/ir.h"
 #include "analysis/lexeme.h"
 #include "analysis/listing.h"
 #include "analysis/load.h"
 #include "analysis/subject.h"
 #include "formats/sequence.h"
 
-#include <llvm-c/Core.h>
 #include <string.h>
 
 /* Structs that each hold the next twice would otherwise double the text at every level. */
@@ -127,7 +127,7 @@ static void join_inputs(builder *work, LLVMValueRef instruction, LLVMValueRef ta
 /* A call leads into the function's first block, and from its returns, which end at the function's
  * own node, to the result. */
 static void join_call(builder *work, LLVMValueRef call, uint32_t position) {
-    LLVMValueRef callee = LLVMIsAFunction(LLVMGetCalledValue(call));
+    LLVMValueRef callee = km_direct_callee(call);
     if (!callee || LLVMIsDeclaration(callee)) {
         join_inputs(work, call, call, position);
         return;
@@ -143,7 +143,7 @@ static void join_instruction(builder *work, LLVMValueRef instruction, uint32_t p
     if (LLVMIsAStoreInst(instruction) && is_identifier(LLVMGetOperand(instruction, 1)))
         target = LLVMGetOperand(instruction, 1);
     if (LLVMIsAReturnInst(instruction))
-        target = LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
+        target = km_ir_function_of(instruction);
     for (unsigned i = 0; i < successors; i++)
         join_inputs(work, instruction, LLVMBasicBlockAsValue(LLVMGetSuccessor(instruction, i)),
                     position);

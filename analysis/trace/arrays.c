@@ -1,8 +1,8 @@
 /* Finds the elements and the dimensions of a C kernel's arrays, which its IR does not state, and
  * turns arrays of row pointers into plain ones. */
+#include "analysis/ir.h"
 #include "analysis/trace/code.h"
 
-#include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
 
 typedef struct {
@@ -86,9 +86,8 @@ static bool flatten(const flattening *f, LLVMValueRef table, LLVMValueRef flat, 
 }
 
 static bool is_extent(LLVMValueRef function, unsigned index, const char *array) {
-    size_t length;
     LLVMValueRef value = LLVMGetParam(function, index);
-    const char *name = LLVMGetValueName2(value, &length);
+    const char *name = km_ir_name(value);
     return LLVMTypeOf(value) == LLVMInt64TypeInContext(LLVMGetTypeContext(LLVMTypeOf(value))) &&
            g_str_has_prefix(name, array) && g_str_has_prefix(name + strlen(array), KM_EXTENT_MARK);
 }
@@ -96,8 +95,7 @@ static bool is_extent(LLVMValueRef function, unsigned index, const char *array) 
 static bool read_array(km_traced_kernel *kernel, unsigned index, GError **error) {
     km_c_array *array = &kernel->arrays[index];
     LLVMValueRef value = LLVMGetParam(kernel->function, index);
-    size_t length;
-    const char *name = LLVMGetValueName2(value, &length);
+    const char *name = km_ir_name(value);
     while (array->extents < index && is_extent(kernel->function, index - 1 - array->extents, name))
         array->extents++;
     if (array->extents > KM_MOST_EXTENTS)

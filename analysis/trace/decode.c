@@ -1,4 +1,5 @@
 /* Decodes a kernel's blocks, branches and phis. */
+#include "analysis/ir.h"
 #include "analysis/trace/decoder.h"
 
 typedef struct {
@@ -17,27 +18,6 @@ static void place_label(flow_decoder *flow, uint32_t label) {
 
 static uint32_t label_of(const flow_decoder *flow, LLVMBasicBlockRef block) {
     return GPOINTER_TO_UINT(g_hash_table_lookup(flow->block_labels, block)) - 1;
-}
-
-/* Labels the reachable blocks and lists them in postorder: backwards, definitions precede uses. */
-static GPtrArray *order_blocks(flow_decoder *flow) {
-    GPtrArray *order = g_ptr_array_new();
-    g_autoptr(GPtrArray) path = g_ptr_array_new();
-    LLVMBasicBlockRef next = LLVMGetEntryBasicBlock(flow->decoder.kernel->function);
-    do {
-        if (next) {
-            g_hash_table_insert(flow->block_labels, next, GUINT_TO_POINTER(new_label(flow) + 1));
-            g_ptr_array_add(path, next);
-        }
-        LLVMValueRef exit = LLVMGetBasicBlockTerminator(path->pdata[path->len - 1]);
-        next = NULL;
-        for (unsigned i = LLVMGetNumSuccessors(exit); i-- > 0 && !next;)
-            if (!g_hash_table_contains(flow->block_labels, LLVMGetSuccessor(exit, i)))
-                next = LLVMGetSuccessor(exit, i);
-        if (!next)
-            g_ptr_array_add(order, g_ptr_array_steal_index(path, path->len - 1));
-    } while (path->len);
-    return order;
 }
 
 static km_lanes incoming(km_decoder *decoder, LLVMValueRef phi, LLVMBasicBlockRef from) {
@@ -141,24 +121,6 @@ static void decode_block(flow_decoder *flow, LLVMBasicBlockRef block, LLVMBasicB
     }
 }
 
-static km_shape required_group(const km_traced_kernel *kernel) {
-    static const char name[] = "reqd_work_group_size";
-    unsigned kind = LLVMGetMDKindIDInContext(kernel->context, name, sizeof name - 1);
-    km_shape shape = {0};
-    size_t count;
-    LLVMValueMetadataEntry *entries = LLVMGlobalCopyAllMetadata(kernel->function, &count);
-    for (unsigned i = 0; i < count; i++) {
-        if (LLVMValueMetadataEntriesGetKind(entries, i) != kind)
-            continue;
-        LLVMValueRef node =
-            LLVMMetadataAsValue(kernel->context, LLVMValueMetadataEntriesGetMetadata(entries, i));
-        for (unsigned axis = 0; axis < 3; axis++)
-            shape.size[axis] = LLVMConstIntGetZExtValue(LLVMGetOperand(node, axis));
-    }
-    LLVMDisposeValueMetadataEntries(entries);
-    return shape;
-}
-
 bool km_trace_decode(km_traced_kernel *kernel, GError **error) {
     g_autoptr(GHashTable) values = g_hash_table_new_full(NULL, NULL, NULL, g_free);
     g_autoptr(GHashTable) constants = g_hash_table_new(NULL, NULL);
@@ -173,14 +135,18 @@ bool km_trace_decode(km_traced_kernel *kernel, GError **error) {
         km_new_register(&flow.decoder);
     g_array_index(kernel->registers, km_value, KM_UNSET_VALUE).sources = KM_UNSET;
     km_decode_parameters(&flow.decoder);
-    g_autoptr(GPtrArray) order = order_blocks(&flow);
-    for (unsigned i = order->len; i-- > 0;)
-        decode_block(&flow, order->pdata[i], i ? order->pdata[i - 1] : NULL);
+    g_autoptr(GPtrArray) order = km_blocks_in_order(kernel->function, KM_FIRST_SUCCESSOR_FIRST);
+    for (unsigned i = 0; i < order->len; i++)
+        g_hash_table_insert(block_labels, order->pdata[i], GUINT_TO_POINTER(new_label(&flow) + 1));
+    for (unsigned i = 0; i < order->len; i++)
+        decode_block(&flow, order->pdata[i], i + 1 < order->len ? order->pdata[i + 1] : NULL);
     if (flow.decoder.refusal) {
         g_propagate_error(error, flow.decoder.refusal);
         return false;
     }
-    kernel->required_group = required_group(kernel);
+    for (unsigned axis = 0; axis < 3; axis++)
+        kernel->required_group.size[axis] =
+            km_kernel_number(kernel->function, "reqd_work_group_size", axis);
     km_trace_link(kernel, labels);
     km_trace_find_live(kernel);
     return true;

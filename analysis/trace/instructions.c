@@ -1,4 +1,5 @@
 /* Decodes LLVM's instructions and constant expressions, lane by lane. */
+#include "analysis/ir.h"
 #include "analysis/trace/decoder.h"
 
 /* Whether a mask keeps some whole bytes and clears the others, as LLVM's do when it sets one
@@ -227,8 +228,7 @@ static km_lanes refuse(km_decoder *decoder, LLVMValueRef instruction) {
 }
 
 km_lanes km_decode_instruction(km_decoder *decoder, LLVMValueRef instruction) {
-    LLVMOpcode opcode = LLVMIsAConstantExpr(instruction) ? LLVMGetConstOpcode(instruction)
-                                                         : LLVMGetInstructionOpcode(instruction);
+    LLVMOpcode opcode = km_ir_opcode(instruction);
     switch (opcode) {
     case LLVMAlloca:
         if (!LLVMIsAConstantInt(LLVMGetOperand(instruction, 0)) ||

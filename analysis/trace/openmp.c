@@ -2,9 +2,9 @@
  * has applied the clauses by then; what remains is the run-time library, which is replaced by a few
  * calls that the tracer knows. */
 #include "analysis/compile.h"
+#include "analysis/ir.h"
 #include "analysis/trace/code.h"
 
-#include <llvm-c/Core.h>
 #include <llvm-c/Target.h>
 
 #define FORK "__kmpc_fork_call"
@@ -18,13 +18,8 @@ typedef struct {
     LLVMTypeRef none, word, wide;
 } rewriter;
 
-static const char *name_of(LLVMValueRef value) {
-    size_t length;
-    return LLVMGetValueName2(value, &length);
-}
-
 static const char *callee_of(LLVMValueRef instruction) {
-    return LLVMIsACallInst(instruction) ? name_of(LLVMGetCalledValue(instruction)) : "";
+    return LLVMIsACallInst(instruction) ? km_ir_name(LLVMGetCalledValue(instruction)) : "";
 }
 
 /* The calls of a function, which may then be erased. */
@@ -51,7 +46,7 @@ static LLVMValueRef call(const rewriter *r, const char *name, LLVMTypeRef result
 
 /* The library's functions for loops end in the counter's bytes, and "u" if it is unsigned. */
 static LLVMTypeRef counter_type(const rewriter *r, LLVMValueRef function) {
-    return strchr(name_of(function), '8') ? r->wide : r->word;
+    return strchr(km_ir_name(function), '8') ? r->wide : r->word;
 }
 
 static LLVMValueRef begin_loop(const rewriter *r, LLVMValueRef function) {
@@ -110,7 +105,7 @@ static void define_library(const rewriter *r, LLVMValueRef function) {
                    "barrier|flush|global_thread_num|push_\\w+|for_static_fini|dispatch_deinit)$",
                    say_yes}};
     for (size_t i = 0; i < G_N_ELEMENTS(bodies); i++) {
-        if (!g_regex_match_simple(bodies[i].pattern, name_of(function), G_REGEX_RAW, 0))
+        if (!g_regex_match_simple(bodies[i].pattern, km_ir_name(function), G_REGEX_RAW, 0))
             continue;
         LLVMPositionBuilderAtEnd(r->builder,
                                  LLVMAppendBasicBlockInContext(r->context, function, ""));
@@ -179,12 +174,9 @@ static bool call_only_reads(LLVMValueRef instruction, unsigned argument, unsigne
 static bool is_only_read(LLVMValueRef pointer, unsigned depth) {
     for (LLVMUseRef use = LLVMGetFirstUse(pointer); use; use = LLVMGetNextUse(use)) {
         LLVMValueRef user = LLVMGetUser(use);
-        unsigned place = 0;
-        while (LLVMGetOperandUse(user, place) != use)
-            place++;
         if (!(LLVMIsALoadInst(user) ||
               (LLVMIsAGetElementPtrInst(user) && is_only_read(user, depth)) ||
-              (LLVMIsACallInst(user) && call_only_reads(user, place, depth))))
+              (LLVMIsACallInst(user) && call_only_reads(user, km_operand_index(use), depth))))
             return false;
     }
     return true;
@@ -197,17 +189,13 @@ static void share_written(const rewriter *r, LLVMValueRef fork) {
         if (!LLVMIsAAllocaInst(variable) || !LLVMIsAConstantInt(LLVMGetOperand(variable, 0)) ||
             call_only_reads(fork, i, 0))
             continue;
-        g_autofree char *name =
-            g_strdup_printf("shared.%.*s", (int)strcspn(name_of(variable), "."), name_of(variable));
+        g_autofree char *name = g_strdup_printf(
+            "shared.%.*s", (int)strcspn(km_ir_name(variable), "."), km_ir_name(variable));
         LLVMValueRef shared = LLVMAddGlobal(r->module, LLVMGetAllocatedType(variable), name);
         LLVMSetInitializer(shared, LLVMConstNull(LLVMGetAllocatedType(variable)));
         LLVMSetAlignment(shared, LLVMGetAlignment(variable));
         LLVMReplaceAllUsesWith(variable, shared);
     }
-}
-
-static LLVMValueRef function_of(LLVMValueRef instruction) {
-    return LLVMGetBasicBlockParent(LLVMGetInstructionParent(instruction));
 }
 
 static void call_body(const rewriter *r, LLVMValueRef fork) {
@@ -225,7 +213,7 @@ static void call_body(const rewriter *r, LLVMValueRef fork) {
 static bool is_set_by_entry(const rewriter *r, LLVMValueRef address) {
     for (LLVMUseRef use = LLVMGetFirstUse(address); use; use = LLVMGetNextUse(use)) {
         LLVMValueRef user = LLVMGetUser(use);
-        if (LLVMIsAInstruction(user) ? !LLVMIsALoadInst(user) && function_of(user) == r->entry
+        if (LLVMIsAInstruction(user) ? !LLVMIsALoadInst(user) && km_ir_function_of(user) == r->entry
                                      : is_set_by_entry(r, user))
             return true;
     }
@@ -235,7 +223,8 @@ static bool is_set_by_entry(const rewriter *r, LLVMValueRef address) {
 static bool is_only_loaded_elsewhere(const rewriter *r, LLVMValueRef global) {
     for (LLVMUseRef use = LLVMGetFirstUse(global); use; use = LLVMGetNextUse(use)) {
         LLVMValueRef user = LLVMGetUser(use);
-        if (!LLVMIsAInstruction(user) || (function_of(user) != r->entry && !LLVMIsALoadInst(user)))
+        if (!LLVMIsAInstruction(user) ||
+            (km_ir_function_of(user) != r->entry && !LLVMIsALoadInst(user)))
             return false;
     }
     return true;
@@ -262,7 +251,7 @@ static void make_private(const rewriter *r, LLVMValueRef global) {
     LLVMTypeRef type = LLVMGlobalGetValueType(global);
     LLVMPositionBuilderBefore(r->builder,
                               LLVMGetFirstInstruction(LLVMGetEntryBasicBlock(r->entry)));
-    LLVMValueRef variable = LLVMBuildAlloca(r->builder, type, name_of(global));
+    LLVMValueRef variable = LLVMBuildAlloca(r->builder, type, km_ir_name(global));
     LLVMValueRef size =
         LLVMConstInt(r->wide, LLVMABISizeOfType(LLVMGetModuleDataLayout(r->module), type), false);
     LLVMReplaceAllUsesWith(global, variable);
@@ -281,7 +270,7 @@ static void erase_thread_addresses(const rewriter *r) {
 
 static bool rewrite(km_traced_kernel *kernel, const rewriter *r, GError **error) {
     for (LLVMValueRef f = LLVMGetFirstFunction(r->module); f; f = LLVMGetNextFunction(f)) {
-        kernel->reduces |= g_str_has_prefix(name_of(f), "__kmpc_reduce");
+        kernel->reduces |= g_str_has_prefix(km_ir_name(f), "__kmpc_reduce");
         guard_atomics(r, f);
         if (LLVMIsDeclaration(f))
             define_library(r, f);
@@ -293,7 +282,7 @@ static bool rewrite(km_traced_kernel *kernel, const rewriter *r, GError **error)
     g_autoptr(GPtrArray) own = sort_globals(r);
     g_autoptr(GPtrArray) forks = calls_of(r, FORK);
     for (guint i = 0; i < forks->len; i++)
-        if (function_of(forks->pdata[i]) == r->entry)
+        if (km_ir_function_of(forks->pdata[i]) == r->entry)
             share_written(r, forks->pdata[i]);
     for (guint i = 0; i < forks->len; i++)
         call_body(r, forks->pdata[i]);

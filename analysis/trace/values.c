@@ -1,8 +1,10 @@
 /* Gives LLVM's types their lanes, and its constants, variables and parameters their registers. */
+#include "analysis/ir.h"
 #include "analysis/operands.h"
+#include "analysis/space.h"
 #include "analysis/trace/decoder.h"
 
-enum { SPACE_CONSTANT = 2, SPACE_LOCAL = 3, LARGEST_CONSTANT = 1 << 28 };
+enum { LARGEST_CONSTANT = 1 << 28 };
 
 static void refuse_type(km_decoder *decoder, LLVMTypeRef type) {
     char *text = LLVMPrintTypeToString(type);
@@ -10,19 +12,15 @@ static void refuse_type(km_decoder *decoder, LLVMTypeRef type) {
     LLVMDisposeMessage(text);
 }
 
-static LLVMTypeRef lane_type(LLVMTypeRef type) {
-    return LLVMGetTypeKind(type) == LLVMVectorTypeKind ? LLVMGetElementType(type) : type;
-}
-
 unsigned km_width_of(km_decoder *decoder, LLVMTypeRef type) {
-    uint64_t width = LLVMSizeOfTypeInBits(decoder->layout, lane_type(type));
+    uint64_t width = LLVMSizeOfTypeInBits(decoder->layout, km_ir_lane_type(type));
     if (width == 0 || width > 64)
         refuse_type(decoder, type);
     return (unsigned)CLAMP(width, 1, 64);
 }
 
 km_scalar km_scalar_of(km_decoder *decoder, LLVMTypeRef type, bool is_signed) {
-    switch (LLVMGetTypeKind(lane_type(type))) {
+    switch (LLVMGetTypeKind(km_ir_lane_type(type))) {
     case LLVMHalfTypeKind:
         return KM_F16;
     case LLVMFloatTypeKind:
@@ -120,11 +118,10 @@ static void write_constant(km_decoder *decoder, LLVMValueRef constant, uint8_t *
 /* Clang names a function's __local and __constant arrays "function.array", and LLVM names the
  * pieces and inlined copies of a private one "array.suffix". */
 static char *source_name(LLVMValueRef value) {
-    size_t length;
-    const char *name = LLVMGetValueName2(value, &length), *dot = strchr(name, '.');
+    const char *name = km_ir_name(value), *dot = strchr(name, '.');
     if (dot && dot != name && LLVMIsAGlobalVariable(value))
         name = strrchr(name, '.') + 1;
-    length = strcspn(name, ".");
+    size_t length = strcspn(name, ".");
     return length ? g_strndup(name, length) : NULL;
 }
 
@@ -149,7 +146,7 @@ km_register km_add_private(km_decoder *decoder, LLVMValueRef named, LLVMTypeRef 
 static km_register add_global(km_decoder *decoder, LLVMValueRef global) {
     km_variable variable = {KM_MEMORY_LOCAL, .size = LLVMABISizeOfType(
                                                  decoder->layout, LLVMGlobalGetValueType(global))};
-    if (LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == SPACE_LOCAL) {
+    if (LLVMGetPointerAddressSpace(LLVMTypeOf(global)) == KM_SPACE_LOCAL) {
         decoder->kernel->local_bytes += variable.size;
         return add_variable(decoder, global, variable);
     }
@@ -193,15 +190,10 @@ km_register km_decode_address(km_decoder *decoder, LLVMValueRef element_pointer)
     return address;
 }
 
-static bool is_element_pointer(LLVMValueRef value) {
-    return LLVMIsAGetElementPtrInst(value) ||
-           (LLVMIsAConstantExpr(value) && LLVMGetConstOpcode(value) == LLVMGetElementPtr);
-}
-
 void km_check_indices(km_decoder *decoder, LLVMValueRef pointer, unsigned size, bool write) {
     km_instruction check = {KM_OP_CHECK_INDEX, .size = (uint8_t)size, .mode = write,
                             .a = km_lanes_of(decoder, pointer).at[0]};
-    for (; is_element_pointer(pointer); pointer = LLVMGetOperand(pointer, 0)) {
+    for (; km_ir_opcode(pointer) == LLVMGetElementPtr; pointer = LLVMGetOperand(pointer, 0)) {
         LLVMValueRef base = LLVMGetOperand(pointer, 0);
         LLVMTypeRef type = LLVMGetGEPSourceElementType(pointer);
         /* A variable's own bounds are checked anyway. */
@@ -279,8 +271,8 @@ km_register km_scalar_operand(km_decoder *decoder, LLVMValueRef user, unsigned i
 
 static km_argument_kind parameter_kind(km_decoder *decoder, LLVMTypeRef type) {
     if (LLVMGetTypeKind(type) == LLVMPointerTypeKind)
-        return LLVMGetPointerAddressSpace(type) == SPACE_LOCAL ? KM_ARGUMENT_LOCAL
-                                                               : KM_ARGUMENT_BUFFER;
+        return LLVMGetPointerAddressSpace(type) == KM_SPACE_LOCAL ? KM_ARGUMENT_LOCAL
+                                                                  : KM_ARGUMENT_BUFFER;
     if (LLVMGetTypeKind(type) != LLVMTargetExtTypeKind)
         return KM_ARGUMENT_VALUE;
     if (g_str_equal(LLVMGetTargetExtTypeName(type), "spirv.Sampler"))
@@ -304,7 +296,6 @@ static km_register copy_struct(km_decoder *decoder, LLVMValueRef value, LLVMType
 
 void km_decode_parameters(km_decoder *decoder) {
     LLVMValueRef function = decoder->kernel->function;
-    unsigned by_value = LLVMGetEnumAttributeKindForName("byval", strlen("byval"));
     g_array_set_size(decoder->kernel->variables, 1 + LLVMCountParams(function));
     for (unsigned i = 0; i < LLVMCountParams(function); i++) {
         LLVMValueRef value = LLVMGetParam(function, i);
@@ -317,11 +308,10 @@ void km_decode_parameters(km_decoder *decoder) {
                                          LLVMABISizeOfType(decoder->layout, type), lanes.at[0],
                                          lanes.count, .lane_bytes = layout.at[0].size};
         parameter.constant = parameter.kind == KM_ARGUMENT_BUFFER &&
-                             LLVMGetPointerAddressSpace(type) == SPACE_CONSTANT;
-        LLVMAttributeRef copied = LLVMGetEnumAttributeAtIndex(function, i + 1, by_value);
+                             LLVMGetPointerAddressSpace(type) == KM_SPACE_CONSTANT;
+        LLVMTypeRef copied = km_type_passed_by_value(value);
         if (copied)
-            lanes.at[0] =
-                copy_struct(decoder, value, LLVMGetTypeAttributeValue(copied), &parameter);
+            lanes.at[0] = copy_struct(decoder, value, copied, &parameter);
         km_bind(decoder, value, &lanes);
         g_array_append_val(decoder->kernel->parameters, parameter);
     }

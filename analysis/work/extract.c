@@ -1,6 +1,7 @@
 /* The representation "work": formats/work.h, made from a kernel's optimized IR. */
 #include "analysis/compile.h"
 #include "analysis/inlining.h"
+#include "analysis/ir.h"
 #include "analysis/load.h"
 #include "analysis/subject.h"
 #include "analysis/work/operations.h"
@@ -70,7 +71,7 @@ static void add_block(builder *work, const km_flow_block *block) {
 
 static void describe_memory(builder *work, LLVMValueRef function) {
     for (LLVMValueRef at = LLVMGetFirstParam(function); at; at = LLVMGetNextParam(at))
-        work->header.buffer_count += LLVMGetTypeKind(LLVMTypeOf(at)) == LLVMPointerTypeKind;
+        work->header.buffer_count += km_ir_is_pointer(at);
     for (LLVMValueRef at = LLVMGetFirstGlobal(LLVMGetGlobalParent(function)); at;
          at = LLVMGetNextGlobal(at))
         if (LLVMGetInitializer(at) && LLVMIsUndef(LLVMGetInitializer(at)))
@@ -124,9 +125,7 @@ static bool extract(km_subject *subject, km_form *form, GError **error) {
     if (!entries)
         return false;
     LLVMModuleRef module = LLVMCloneModule(LLVMGetGlobalParent(entries->pdata[0]));
-    size_t length;
-    LLVMValueRef function =
-        LLVMGetNamedFunction(module, LLVMGetValueName2(entries->pdata[0], &length));
+    LLVMValueRef function = LLVMGetNamedFunction(module, km_ir_name(entries->pdata[0]));
     km_inline_into(function);
     bool ok = km_run_passes(module, passes, error);
     if (ok)

@@ -1,5 +1,6 @@
 #include "analysis/work/operations.h"
 
+#include "analysis/ir.h"
 #include "analysis/space.h"
 #include "formats/tokens.h"
 
@@ -24,10 +25,6 @@ typedef struct {
 
 static bool is_vector(LLVMTypeRef type) {
     return LLVMGetTypeKind(type) == LLVMVectorTypeKind;
-}
-
-static LLVMTypeRef scalar_of(LLVMTypeRef type) {
-    return is_vector(type) ? LLVMGetElementType(type) : type;
 }
 
 static uint32_t bytes_of(const counter *work, LLVMTypeRef type) {
@@ -156,20 +153,16 @@ static km_operation kind_of(const km_flow *flow, LLVMValueRef at) {
     }
 }
 
-static bool is_pointer(LLVMValueRef value) {
-    return LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMPointerTypeKind;
-}
-
 /* False if the call does not reach memory. */
 static bool count_memory_call(counter *work, LLVMValueRef call) {
     const char *name = km_called(call);
     unsigned count = LLVMGetNumArgOperands(call);
     LLVMValueRef first = count ? LLVMGetOperand(call, 0) : NULL;
     LLVMValueRef last = count ? LLVMGetOperand(call, count - 1) : NULL;
-    if (g_str_has_prefix(name, "atom") && first && is_pointer(first)) {
+    if (g_str_has_prefix(name, "atom") && first && km_ir_is_pointer(first)) {
         bool is_local = km_space_of(work->at, first) == KM_SPACE_LOCAL;
         work->counted->counts[is_local ? KM_DO_LOCAL_ATOMIC : KM_DO_GLOBAL_ATOMIC]++;
-    } else if (last && is_pointer(last) &&
+    } else if (last && km_ir_is_pointer(last) &&
                (g_str_has_prefix(name, "vload") || g_str_has_prefix(name, "vstore"))) {
         count_typed_access(work, last, name[1] == 'l' ? call : first, name[1] == 's');
     } else if (LLVMIsAMemIntrinsic(call)) {
@@ -209,7 +202,7 @@ static void count_instruction(counter *work, LLVMValueRef at) {
     work->counted->counts[kind] += (float)registers;
     work->counted->counts[KM_DO_VECTOR] += is_vector(type) ? (float)registers : 0;
     work->counted->counts[KM_DO_DOUBLE] +=
-        LLVMGetTypeKind(scalar_of(type)) == LLVMDoubleTypeKind ? (float)registers : 0;
+        LLVMGetTypeKind(km_ir_lane_type(type)) == LLVMDoubleTypeKind ? (float)registers : 0;
 }
 
 void km_count_operations(km_values *values, const km_flow_block *block, km_work_block *counted,

@@ -10,8 +10,7 @@ static uint32_t make(km_values *values, km_node_kind kind, uint32_t a, uint32_t 
 
 /* Whether a condition is two others, joined by "and" or else by "or". */
 static bool take_apart(LLVMValueRef condition, LLVMValueRef parts[2], bool *is_and) {
-    LLVMOpcode opcode =
-        LLVMIsAInstruction(condition) ? LLVMGetInstructionOpcode(condition) : LLVMRet;
+    LLVMOpcode opcode = LLVMGetInstructionOpcode(condition);
     if (opcode != LLVMAnd && opcode != LLVMOr && opcode != LLVMSelect)
         return false;
     *is_and =

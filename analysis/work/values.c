@@ -1,5 +1,6 @@
 #include "analysis/work/values.h"
 
+#include "analysis/ir.h"
 #include "formats/tokens.h"
 
 #include <string.h>
@@ -26,12 +27,6 @@ static bool is_real(LLVMValueRef value) {
     return kind == LLVMFloatTypeKind || kind == LLVMDoubleTypeKind;
 }
 
-static LLVMOpcode opcode_of(LLVMValueRef value) {
-    return LLVMIsAInstruction(value)    ? LLVMGetInstructionOpcode(value)
-           : LLVMIsAConstantExpr(value) ? LLVMGetConstOpcode(value)
-                                        : LLVMUnreachable;
-}
-
 static uint32_t operand(km_values *values, LLVMValueRef value, unsigned index) {
     return km_values_of(values, LLVMGetOperand(value, index));
 }
@@ -48,7 +43,7 @@ static uint32_t binary(km_values *values, LLVMValueRef at, km_node_kind kind, bo
 
 LLVMValueRef km_pointer_root(const km_flow *flow, LLVMValueRef pointer) {
     for (unsigned steps = 0; steps < MOST_DEPTH; steps++) {
-        LLVMOpcode opcode = opcode_of(pointer);
+        LLVMOpcode opcode = km_ir_opcode(pointer);
         if (opcode == LLVMGetElementPtr || opcode == LLVMBitCast || opcode == LLVMAddrSpaceCast)
             pointer = LLVMGetOperand(pointer, 0);
         else if (opcode == LLVMSelect)
@@ -59,19 +54,6 @@ LLVMValueRef km_pointer_root(const km_flow *flow, LLVMValueRef pointer) {
             break;
     }
     return pointer;
-}
-
-unsigned km_parameter_index(LLVMValueRef parameter) {
-    unsigned index = 0;
-    while ((parameter = LLVMGetPreviousParam(parameter)))
-        index++;
-    return index;
-}
-
-static bool is_by_value(LLVMValueRef parameter) {
-    return LLVMGetEnumAttributeAtIndex(LLVMGetParamParent(parameter),
-                                       km_parameter_index(parameter) + 1,
-                                       LLVMGetEnumAttributeKindForName("byval", strlen("byval")));
 }
 
 static uint32_t read_parameter(km_values *values, km_node_kind kind, LLVMValueRef parameter,
@@ -116,7 +98,7 @@ static bool find_step(km_values *values, LLVMValueRef phi, LLVMValueRef next, ui
     const km_flow_loop *loop = km_flow_home(values->flow, phi)->loop;
     *step = 0;
     for (unsigned steps = 0; next != phi && steps < MOST_DEPTH; steps++) {
-        LLVMOpcode opcode = opcode_of(next);
+        LLVMOpcode opcode = km_ir_opcode(next);
         bool is_sum = opcode == LLVMAdd || opcode == LLVMSub || opcode == LLVMGetElementPtr;
         if (!is_sum && opcode != LLVMTrunc && opcode != LLVMSExt && opcode != LLVMZExt)
             return false;
@@ -136,7 +118,7 @@ static bool find_step(km_values *values, LLVMValueRef phi, LLVMValueRef next, ui
 
 /* Whether `next` is the phi multiplied or divided by something fixed in the loop. */
 static bool has_ratio(const km_values *values, LLVMValueRef phi, LLVMValueRef next) {
-    LLVMOpcode opcode = opcode_of(next);
+    LLVMOpcode opcode = km_ir_opcode(next);
     return (opcode == LLVMMul || opcode == LLVMShl || opcode == LLVMLShr || opcode == LLVMAShr ||
             opcode == LLVMSDiv || opcode == LLVMUDiv) &&
            LLVMGetOperand(next, 0) == phi &&
@@ -151,7 +133,7 @@ bool km_values_is_counter(km_values *values, LLVMValueRef phi) {
 
 static uint32_t scaled(km_values *values, LLVMValueRef next, uint32_t start, uint32_t turn) {
     km_nodes *nodes = values->nodes;
-    LLVMOpcode opcode = opcode_of(next);
+    LLVMOpcode opcode = km_ir_opcode(next);
     uint32_t ratio = operand(values, next, 1);
     if (opcode == LLVMShl || opcode == LLVMLShr || opcode == LLVMAShr)
         ratio = km_nodes_make(nodes, (km_work_node){.kind = KM_NODE_SHIFT_LEFT,
@@ -258,7 +240,7 @@ static uint32_t stored_in(km_values *values, LLVMValueRef root, uint32_t offset,
     LLVMTypeRef type = LLVMTypeOf(value);
     if (!LLVMIsAArgument(root) || LLVMGetTypeKind(type) == LLVMPointerTypeKind)
         return km_values_opaque(values, value);
-    bool is_buffer = LLVMGetTypeKind(LLVMTypeOf(root)) == LLVMPointerTypeKind && !is_by_value(root);
+    bool is_buffer = km_ir_is_pointer(root) && !km_type_passed_by_value(root);
     uint32_t bits = read_parameter(values, is_buffer ? KM_NODE_LOAD : KM_NODE_ARGUMENT, root,
                                    offset, (uint8_t)LLVMSizeOfTypeInBits(values->layout, type));
     return LLVMGetTypeKind(type) != LLVMFloatTypeKind
@@ -287,7 +269,7 @@ static uint32_t converted(km_values *values, LLVMValueRef at, LLVMOpcode opcode)
 static uint32_t arithmetic(km_values *values, LLVMValueRef at, LLVMOpcode opcode) {
     km_nodes *nodes = values->nodes;
     LLVMValueRef left = LLVMGetOperand(at, 0), right = LLVMGetOperand(at, 1);
-    if (opcode == LLVMAShr && opcode_of(left) == LLVMShl && is_constant(right, 32) &&
+    if (opcode == LLVMAShr && km_ir_opcode(left) == LLVMShl && is_constant(right, 32) &&
         is_constant(LLVMGetOperand(left, 1), 32))
         return operand(values, left, 0);
     uint32_t a = operand(values, at, 0), b = operand(values, at, 1);
@@ -329,7 +311,7 @@ static uint32_t element(km_values *values, LLVMValueRef at) {
 }
 
 static uint32_t compute(km_values *values, LLVMValueRef at) {
-    LLVMOpcode opcode = opcode_of(at);
+    LLVMOpcode opcode = km_ir_opcode(at);
     switch (opcode) {
     case LLVMAdd:
     case LLVMSub:
@@ -381,8 +363,7 @@ uint32_t km_values_of(km_values *values, LLVMValueRef value) {
         return km_values_opaque(values, value);
     if (LLVMIsAConstantInt(value))
         return km_nodes_constant(values->nodes, LLVMConstIntGetSExtValue(value));
-    if (LLVMGetTypeKind(LLVMTypeOf(value)) == LLVMPointerTypeKind &&
-        km_pointer_root(values->flow, value) == value)
+    if (km_ir_is_pointer(value) && km_pointer_root(values->flow, value) == value)
         return 0;
     if (LLVMIsAArgument(value))
         return stored_in(values, value, 0, value);

@@ -34,7 +34,6 @@ uint32_t km_values_at_turn(km_values *values, LLVMValueRef value, const km_flow_
 
 /* The parameter, variable or other value that a pointer is derived from. */
 LLVMValueRef km_pointer_root(const km_flow *flow, LLVMValueRef pointer);
-unsigned km_parameter_index(LLVMValueRef parameter);
 
 /* Whether a phi of a loop's header moves by a step, or by a ratio, that is fixed in the loop. */
 bool km_values_is_counter(km_values *values, LLVMValueRef phi);
