@@ -11,7 +11,7 @@
     "hypot mad fma min max"
 #define INTEGER_FUNCTIONS "min max rotate"
 
-enum { MOST_CHILDREN = 4, DEEPEST = 64 };
+enum { DEEPEST = 64 };
 
 typedef struct {
     const char *source;
@@ -19,27 +19,6 @@ typedef struct {
     km_scalar scalar; /* of the formula that is being read */
     unsigned width;
 } reader;
-
-/* `count` goes on past the room. */
-typedef struct {
-    CXCursor at[MOST_CHILDREN];
-    unsigned count;
-} children;
-
-static enum CXChildVisitResult take_child(CXCursor child, CXCursor parent G_GNUC_UNUSED,
-                                          CXClientData data) {
-    children *found = data;
-    if (found->count < MOST_CHILDREN)
-        found->at[found->count] = child;
-    found->count++;
-    return CXChildVisit_Continue;
-}
-
-static children children_of(CXCursor cursor) {
-    children found = {0};
-    clang_visitChildren(cursor, take_child, &found);
-    return found;
-}
 
 static km_text_span span_of(CXCursor cursor) {
     CXSourceRange range = clang_getCursorExtent(cursor);
@@ -67,7 +46,7 @@ static bool read_type(CXCursor cursor, km_scalar *scalar, unsigned *width) {
 /* Without parentheses and implicit conversions. */
 static CXCursor bare(CXCursor cursor) {
     while (cursor.kind == CXCursor_ParenExpr || cursor.kind == CXCursor_UnexposedExpr) {
-        children inner = children_of(cursor);
+        km_children inner = km_first_children(cursor);
         if (inner.count != 1)
             break;
         cursor = inner.at[0];
@@ -88,7 +67,7 @@ static bool spells(const reader *read, km_text_span *span, const char *words) {
     return km_word_in(text, words);
 }
 
-static km_term_kind classify(const reader *read, CXCursor cursor, const children *parts,
+static km_term_kind classify(const reader *read, CXCursor cursor, const km_children *parts,
                              km_term *term) {
     if (cursor.kind == CXCursor_FloatingLiteral || cursor.kind == CXCursor_IntegerLiteral) {
         CXEvalResult value = clang_Cursor_Evaluate(cursor);
@@ -102,7 +81,7 @@ static km_term_kind classify(const reader *read, CXCursor cursor, const children
     unsigned width;
     bool real = km_scalar_is_real(read->scalar);
     if (!read_type(cursor, &scalar, &width) || km_scalar_is_real(scalar) != real ||
-        parts->count < 2 || parts->count > MOST_CHILDREN)
+        parts->count < 2 || parts->count > KM_MOST_CHILDREN)
         return KM_TERM_LEAF;
     if (cursor.kind == CXCursor_BinaryOperator) {
         term->symbol = (km_text_span){span_of(parts->at[0]).end, span_of(parts->at[1]).begin};
@@ -118,7 +97,7 @@ static km_term_kind classify(const reader *read, CXCursor cursor, const children
 
 static void add_term(reader *read, CXCursor outer, unsigned depth) {
     CXCursor cursor = bare(outer);
-    children parts = children_of(cursor);
+    km_children parts = km_first_children(cursor);
     km_term term = {.text = span_of(outer), .scalar = read->scalar, .width = read->width};
     term.kind = depth < DEEPEST ? classify(read, cursor, &parts, &term) : KM_TERM_LEAF;
     guint place = read->terms->len;
@@ -168,7 +147,7 @@ static enum CXChildVisitResult visit(CXCursor cursor, CXCursor parent G_GNUC_UNU
                 add_formula(read, cursor, value, sign);
     } else if (cursor.kind == CXCursor_BinaryOperator ||
                cursor.kind == CXCursor_CompoundAssignOperator) {
-        children sides = children_of(cursor);
+        km_children sides = km_first_children(cursor);
         taken = sides.count == 2 &&
                 add_formula(read, sides.at[0], sides.at[1],
                             (km_text_span){span_of(sides.at[0]).end, span_of(sides.at[1]).begin});

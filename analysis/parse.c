@@ -13,6 +13,35 @@ char *km_clang_text(CXString text) {
     return copy;
 }
 
+static enum CXChildVisitResult take_child(CXCursor child, G_GNUC_UNUSED CXCursor parent,
+                                          CXClientData data) {
+    km_children *found = data;
+    if (found->count < KM_MOST_CHILDREN)
+        found->at[found->count] = child;
+    found->count++;
+    return CXChildVisit_Continue;
+}
+
+km_children km_first_children(CXCursor cursor) {
+    km_children found = {0};
+    for (size_t i = 0; i < KM_MOST_CHILDREN; i++)
+        found.at[i] = clang_getNullCursor();
+    clang_visitChildren(cursor, take_child, &found);
+    return found;
+}
+
+static unsigned hash_cursor(const void *cursor) {
+    return clang_hashCursor(*(const CXCursor *)cursor);
+}
+
+static int equal_cursors(const void *a, const void *b) {
+    return (int)clang_equalCursors(*(const CXCursor *)a, *(const CXCursor *)b);
+}
+
+GHashTable *km_cursor_table_new(void) {
+    return g_hash_table_new_full(hash_cursor, equal_cursors, g_free, NULL);
+}
+
 static void note_unknown(const char *message, GPtrArray *unknown) {
     static const char *const openings[] = {"use of undeclared identifier '", "unknown type name '",
                                            "call to undeclared function '",

@@ -19,4 +19,17 @@ CXTranslationUnit km_parse_file(struct CXUnsavedFile *file, GPtrArray *arguments
 /* A copy of the string, which is released. */
 char *km_clang_text(CXString text);
 
+enum { KM_MOST_CHILDREN = 4 };
+
+/* The first of a cursor's children, and null cursors after them. `count` goes on past the room. */
+typedef struct {
+    CXCursor at[KM_MOST_CHILDREN];
+    unsigned count;
+} km_children;
+
+km_children km_first_children(CXCursor cursor);
+
+/* Its keys are copies of cursors, which it frees. */
+GHashTable *km_cursor_table_new(void);
+
 #endif

@@ -20,24 +20,6 @@ typedef struct {
     bool is_c;
 } counter;
 
-typedef struct {
-    CXCursor at[2];
-    unsigned count;
-} operands;
-
-static enum CXChildVisitResult take_operand(CXCursor child, G_GNUC_UNUSED CXCursor parent,
-                                            CXClientData data) {
-    operands *found = data;
-    found->at[found->count++] = child;
-    return found->count < G_N_ELEMENTS(found->at) ? CXChildVisit_Continue : CXChildVisit_Break;
-}
-
-static operands operands_of(CXCursor cursor) {
-    operands found = {{clang_getNullCursor(), clang_getNullCursor()}, 0};
-    clang_visitChildren(cursor, take_operand, &found);
-    return found;
-}
-
 static bool is_in(CXCursor variable, const char *space) {
     g_autofree char *type = km_clang_text(clang_getTypeSpelling(clang_getCursorType(variable)));
     return strstr(type, space) != NULL;
@@ -72,7 +54,7 @@ static bool counts_as_coalesced(CXCursor index) {
     if (index.kind != CXCursor_BinaryOperator && index.kind != CXCursor_CompoundAssignOperator)
         return index.kind != CXCursor_CallExpr;
     enum CXBinaryOperatorKind sign = clang_getCursorBinaryOperatorKind(index);
-    operands sides = operands_of(index);
+    km_children sides = km_first_children(index);
     if (sign < CXBinaryOperator_Mul || sign > CXBinaryOperator_Sub)
         return false;
     return is_zero_or_one(sides.at[0]) || is_zero_or_one(sides.at[1]) ||
@@ -82,10 +64,10 @@ static bool counts_as_coalesced(CXCursor index) {
 
 static void count_subscript(const counter *work, CXCursor subscript) {
     tally *sum = work->current;
-    operands parts = operands_of(subscript);
+    km_children parts = km_first_children(subscript);
     if (parts.at[0].kind != CXCursor_UnexposedExpr)
         return;
-    CXCursor array = operands_of(parts.at[0]).at[0];
+    CXCursor array = km_first_children(parts.at[0]).at[0];
     if (array.kind != CXCursor_DeclRefExpr)
         return;
     CXCursor variable = clang_getCursorReferenced(array);

@@ -26,14 +26,6 @@ typedef struct {
     int32_t node, children;
 } parent;
 
-static guint hash_cursor(const void *cursor) {
-    return clang_hashCursor(*(const CXCursor *)cursor);
-}
-
-static gboolean same_cursor(const void *a, const void *b) {
-    return clang_equalCursors(*(const CXCursor *)a, *(const CXCursor *)b) != 0;
-}
-
 static const char *class_of(CXType type) {
     enum CXTypeKind kind = clang_getCanonicalType(type).kind;
     switch (kind) {
@@ -113,18 +105,11 @@ static void add_reference(parent *to, CXCursor reference) {
     }
 }
 
-static enum CXChildVisitResult take_first(CXCursor child, G_GNUC_UNUSED CXCursor above,
-                                          CXClientData first) {
-    *(CXCursor *)first = child;
-    return CXChildVisit_Break;
-}
-
 /* libclang has no name for an implicit conversion, which spans just what its operand does. */
 static bool is_implicit(CXCursor cursor) {
     if (cursor.kind != CXCursor_UnexposedExpr)
         return false;
-    CXCursor operand = clang_getNullCursor();
-    clang_visitChildren(cursor, take_first, &operand);
+    CXCursor operand = km_first_children(cursor).at[0];
     return clang_equalRanges(clang_getCursorExtent(cursor), clang_getCursorExtent(operand));
 }
 
@@ -177,8 +162,7 @@ static bool extract(km_subject *subject, km_form *form, GError **error) {
     if (!unit)
         return false;
     g_autoptr(km_graph) graph = km_graph_new();
-    g_autoptr(GHashTable) declarations =
-        g_hash_table_new_full(hash_cursor, same_cursor, g_free, NULL);
+    g_autoptr(GHashTable) declarations = km_cursor_table_new();
     g_autoptr(GArray) calls = g_array_new(false, false, sizeof(call));
     builder build = {graph, code->entry, declarations, calls, KM_MISSING};
     clang_visitChildren(clang_getTranslationUnitCursor(unit), add_entry, &build);

@@ -50,7 +50,6 @@ const km_c_type *km_lower_decayed(km_lowerer *lowerer, const km_c_type *type);
 const km_c_type *km_lower_sized_type(km_lowerer *lowerer, CXType written, const CXCursor *sizes,
                                      size_t count, GPtrArray *variable);
 km_c_symbol *km_lower_symbol(km_lowerer *lowerer, CXCursor declaration);
-GHashTable *km_lower_symbol_table(void);
 /* NULL for a declaration that declares nothing, such as a static assertion. */
 km_c_node *km_lower_declaration(km_lowerer *lowerer, CXCursor cursor);
 

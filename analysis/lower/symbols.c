@@ -157,18 +157,6 @@ const km_c_type *km_lower_sized_type(km_lowerer *lowerer, CXType written, const 
     return state.taken == lengths->len ? sized : type;
 }
 
-static unsigned hash_cursor(const void *cursor) {
-    return clang_hashCursor(*(const CXCursor *)cursor);
-}
-
-static int equal_cursors(const void *a, const void *b) {
-    return (int)clang_equalCursors(*(const CXCursor *)a, *(const CXCursor *)b);
-}
-
-GHashTable *km_lower_symbol_table(void) {
-    return g_hash_table_new_full(hash_cursor, equal_cursors, g_free, NULL);
-}
-
 static bool kind_of(CXCursor cursor, km_c_symbol_kind *kind) {
     static const enum CXCursorKind kinds[] = {[KM_C_SYMBOL_VARIABLE] = CXCursor_VarDecl,
                                               [KM_C_SYMBOL_PARAMETER] = CXCursor_ParmDecl,
@@ -195,7 +183,7 @@ static void read_members(km_lowerer *lowerer, km_c_symbol *symbol, CXCursor curs
     g_autoptr(GArray) cursors = symbol->kind == KM_C_SYMBOL_ENUM
                                     ? km_lower_children(cursor)
                                     : g_array_new(false, false, sizeof(CXCursor));
-    if (symbol->kind == KM_C_SYMBOL_STRUCT || symbol->kind == KM_C_SYMBOL_UNION)
+    if (km_c_is_record(symbol))
         clang_Type_visitFields(clang_getCursorType(cursor), collect_field, cursors);
     for (int i = 0; i < clang_Cursor_getNumArguments(cursor); i++)
         collect_field(clang_Cursor_getArgument(cursor, (unsigned)i), cursors);

@@ -167,7 +167,7 @@ km_c_tree *km_c_lower(const km_c_source *source, GError **error) {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(free_file);
     g_autoptr(GHashTable) handles = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) types = g_hash_table_new(NULL, NULL);
-    g_autoptr(GHashTable) symbols = km_lower_symbol_table();
+    g_autoptr(GHashTable) symbols = km_cursor_table_new();
     g_autoptr(GHashTable) macros =
         g_hash_table_new_full(g_str_hash, g_str_equal, NULL, (GDestroyNotify)g_array_unref);
     km_lowerer lowerer = {tree, unit, files, handles, symbols, types, macros};

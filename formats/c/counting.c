@@ -90,6 +90,12 @@ bool km_c_fold(const km_c_node *node, const km_c_values *values, int64_t *result
     }
 }
 
+bool km_c_is_risky_division(const km_c_node *node) {
+    int64_t divisor = 0;
+    return km_c_is(node, KM_C_BINARY, "/ %") &&
+           !(km_c_fold(node->children[1], NULL, &divisor) && divisor > 0);
+}
+
 static bool read_start(const km_c_node *start, km_c_counted *counted) {
     if (km_c_is(start, KM_C_ASSIGN, "=")) {
         counted->counter = km_c_variable(start->children[0]);

@@ -213,6 +213,19 @@ static inline bool km_c_is_loop(const km_c_node *node) {
     return node->kind == KM_C_FOR || node->kind == KM_C_WHILE || node->kind == KM_C_DO;
 }
 
+static inline const km_c_node *km_c_loop_body(const km_c_node *loop) {
+    return loop->children[loop->kind == KM_C_FOR ? KM_C_FOR_BODY : loop->kind == KM_C_WHILE];
+}
+
+/* A for statement may have none. */
+static inline const km_c_node *km_c_loop_test(const km_c_node *loop) {
+    return loop->children[loop->kind == KM_C_FOR ? KM_C_FOR_CONDITION : loop->kind == KM_C_DO];
+}
+
+static inline bool km_c_is_record(const km_c_symbol *symbol) {
+    return symbol->kind == KM_C_SYMBOL_STRUCT || symbol->kind == KM_C_SYMBOL_UNION;
+}
+
 static inline bool km_c_is_variable(const km_c_symbol *symbol) {
     return symbol->kind == KM_C_SYMBOL_VARIABLE || symbol->kind == KM_C_SYMBOL_PARAMETER;
 }
@@ -262,6 +275,9 @@ typedef struct {
     void *data;
 } km_c_values;
 bool km_c_fold(const km_c_node *node, const km_c_values *values, int64_t *result);
+
+/* Whether a node divides, or takes a remainder, by anything but a positive integer constant. */
+bool km_c_is_risky_division(const km_c_node *node);
 
 /* A loop in OpenMP's canonical form: for (counter = first; counter RELATION limit; counter +=
  * step). Nothing is promised of what the body does to these. */
