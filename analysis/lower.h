@@ -4,6 +4,9 @@
 
 #include "formats/c/tree.h"
 
+/* Stands in for -fopenmp, with which libclang would hide the loops under directives. */
+#define KM_DEFINE_OPENMP "-D_OPENMP=201511"
+
 typedef struct {
     const char *path; /* quoted includes are found beside it; it need not exist */
     const char *text; /* its contents, or NULL to read them */

@@ -139,7 +139,8 @@ static bool note_side(const km_c_node *node, void *data) {
     bool is_shared = km_c_declared_in(variable, state->loop->node) ||
                      (km_is_plain_scalar(usage, variable) &&
                       km_is_assigned_in(usage, variable, state->loop->node));
-    bool is_before = part->first<state->position, is_after = part->end> state->position;
+    bool is_before = part->first < state->position;
+    bool is_after = part->end > state->position;
     for (const km_part *loop = part; loop; loop = loop->outer)
         is_shared &= !loop->parts || loop->counted.counter != variable;
     if (is_shared && is_before)

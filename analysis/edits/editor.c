@@ -106,12 +106,11 @@ static void clear_action(void *item) {
     g_free(((km_action *)item)->shape);
 }
 
-/* libclang would hide the loops under directives, so it only gets OpenMP's macro. */
 static GPtrArray *parsing_options(const char *const *options, bool *has_openmp) {
     GPtrArray *kept = g_ptr_array_new();
     for (; options && *options; options++) {
         bool enables = g_str_has_prefix(*options, "-fopenmp");
-        g_ptr_array_add(kept, enables ? "-D_OPENMP=201511" : (char *)*options);
+        g_ptr_array_add(kept, enables ? KM_DEFINE_OPENMP : (char *)*options);
         *has_openmp |= enables;
     }
     g_ptr_array_add(kept, NULL);

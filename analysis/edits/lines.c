@@ -1,16 +1,9 @@
 /* Indented lines that stand in for a loop, in the manner of its own, and with all its comments. */
 #include "analysis/edits/region.h"
 
-static char *margin_at(const km_c_span *span) {
-    const char *line = span->file->text + span->begin;
-    while (line > span->file->text && line[-1] != '\n')
-        line--;
-    return g_strndup(line, strspn(line, " \t"));
-}
-
 km_lines km_lines_for(const km_part *loop) {
-    char *margin = margin_at(&loop->node->span);
-    g_autofree char *inner = margin_at(&((const km_part *)loop->parts->pdata[0])->node->span);
+    char *margin = km_margin_of(&loop->node->span);
+    g_autofree char *inner = km_margin_of(&((const km_part *)loop->parts->pdata[0])->node->span);
     const char *more = g_str_has_prefix(inner, margin) ? inner + strlen(margin) : "";
     return (km_lines){.span = &loop->node->span,
                       .text = g_string_new(NULL),

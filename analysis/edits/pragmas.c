@@ -42,7 +42,7 @@ void km_offer_directives(km_candidates *all) {
     }
 }
 
-static bool find_inner_loop(const km_c_node *node, void *data) {
+static bool count_loops(const km_c_node *node, void *data) {
     *(unsigned *)data += km_c_is_loop(node);
     return true;
 }
@@ -84,7 +84,7 @@ void km_offer_hints(km_candidates *all) {
     for (unsigned i = 0; i < all->plan.loops->len; i++) {
         const km_loop_plan *plan = all->plan.loops->pdata[i];
         unsigned loops = 0;
-        km_c_walk(plan->loop, find_inner_loop, &loops);
+        km_c_walk(plan->loop, count_loops, &loops);
         if (loops > 1 || km_weight_of(all, plan->loop) < least_hinted ||
             km_text_fault(&all->plan, plan->loop))
             continue;

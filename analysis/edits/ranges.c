@@ -89,11 +89,8 @@ typedef struct {
 static bool check_head(const km_c_node *node, void *data) {
     head_check *state = data;
     km_band *band = state->band;
-    int64_t divisor = 0;
     if (node->kind == KM_C_SUBSCRIPT || node->kind == KM_C_DEREFERENCE ||
-        km_c_is(node, KM_C_MEMBER, "->") ||
-        (km_c_is(node, KM_C_BINARY, "/ %") &&
-         !(km_c_fold(node->children[1], NULL, &divisor) && divisor > 0)))
+        km_c_is(node, KM_C_MEMBER, "->") || km_c_is_risky_division(node))
         band->deepest_risk = state->depth;
     for (int depth = band->top; node->kind == KM_C_NAME && depth <= band->last; depth++) {
         const km_c_symbol *counter = band->loops[depth]->counted.counter;

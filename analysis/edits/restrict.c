@@ -20,8 +20,7 @@ static bool note_reach(const km_c_node *node, void *data) {
     const km_c_symbol *variable = node->kind == KM_C_NAME ? km_c_variable(node) : NULL;
     bool is_pointer = node->type && node->type->kind == KM_C_TYPE_POINTER;
     if (node->kind == KM_C_CALL) {
-        km_library_kind kind = km_library_kind_of(node->symbol);
-        state->is_closed &= kind && kind <= KM_LIBRARY_PURE;
+        state->is_closed &= km_library_is_pure(km_library_kind_of(node->symbol));
     } else if (node->kind == KM_C_OPAQUE ||
                (is_pointer && (node->kind == KM_C_SUBSCRIPT || node->kind == KM_C_MEMBER ||
                                node->kind == KM_C_DEREFERENCE)) ||

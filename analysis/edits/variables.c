@@ -21,11 +21,8 @@ static bool is_known_before(const km_candidates *all, const km_c_node *size,
     if (size->kind == KM_C_SIZEOF)
         return size->integer >= 0;
     const km_c_symbol *variable = km_c_variable(size);
-    int64_t divisor = 0;
     bool known = km_is_steady(all->plan.usage, size, loop) &&
-                 !(variable && km_c_declared_in(variable, loop)) &&
-                 (!km_c_is(size, KM_C_BINARY, "/ %") ||
-                  (km_c_fold(size->children[1], NULL, &divisor) && divisor > 0));
+                 !(variable && km_c_declared_in(variable, loop)) && !km_c_is_risky_division(size);
     for (size_t i = 0; known && i < size->count; i++)
         known = is_known_before(all, size->children[i], loop);
     return known;
@@ -127,7 +124,7 @@ static bool is_plain_function(const km_candidates *all, const km_c_symbol *funct
 void km_offer_hoisting(km_candidates *all) {
     for (unsigned i = 0; i < all->plan.loops->len; i++) {
         const km_c_node *loop = ((const km_loop_plan *)all->plan.loops->pdata[i])->loop;
-        const km_c_node *body = loop->children[loop->kind == KM_C_DO ? 0 : loop->count - 1];
+        const km_c_node *body = km_c_loop_body(loop);
         if (body->kind != KM_C_BLOCK || !km_is_hot(all, loop) || !km_stands_alone(all, loop) ||
             loop->span.begins_in_macro || !is_plain_function(all, km_c_function_of(loop)) ||
             km_copying_fault(loop))

@@ -146,7 +146,7 @@ bool km_may_meet_when(km_survey *survey, const km_access *a, const km_access *b,
 
 /* Most pairs share a subscript that is the counter, give or take an invariant. */
 static bool is_plainly_apart(const km_survey *survey, const km_place *a, const km_place *b) {
-    const km_atom *counter = ((const km_nest *)survey->nests->pdata[0])->counter;
+    const km_atom *counter = km_own_nest(survey)->counter;
     for (size_t i = 0, count = comparable_selectors(a, b); i < count; i++) {
         const km_poly *index = a->at[i].index;
         bool only_counter = index == b->at[i].index && index->depth == 0;
@@ -166,7 +166,7 @@ static bool crosses_turns(km_survey *survey, const km_access *a, const km_access
     km_algebra *algebra = &survey->algebra;
     if (is_plainly_apart(survey, &a->place, &b->place))
         return false;
-    const km_nest *own = survey->nests->pdata[0];
+    const km_nest *own = km_own_nest(survey);
     const km_poly *here = km_poly_of(algebra, own->counter),
                   *there = km_poly_twin(algebra, here, 0);
     const km_poly *gap = km_poly_add(algebra, there, -1, here);

@@ -42,13 +42,11 @@ static bool find_section(km_survey *survey, km_base *base, km_sharing *sharing) 
         !km_extent_of(survey, base, &extent))
         return false;
     const km_poly *beyond_first = km_poly_add(algebra, extent.high, -1, extent.low);
-    const km_atom *counter = ((const km_nest *)survey->nests->pdata[0])->counter;
     int64_t most = KM_LARGEST_COPY / base->layout->type->size;
     sharing->low = extent.low;
     sharing->count = km_poly_affine(algebra, 1, beyond_first, 1);
     return km_poly_text(survey, sharing->count) &&
-           km_need(survey, km_poly_add(algebra, counter->high, -1, counter->low), NULL,
-                   survey->needs) &&
+           km_need(survey, km_spare_turns(survey), NULL, survey->needs) &&
            km_need(survey, beyond_first, NULL, survey->needs) &&
            km_need(survey, km_poly_affine(algebra, -1, sharing->count, most), NULL, survey->needs);
 }
@@ -149,7 +147,7 @@ static bool is_written_first(km_survey *survey, const km_base *base, unsigned in
 }
 
 static bool is_same_in_each_turn(const km_survey *survey, const km_formula *formula) {
-    const km_atom *counter = ((const km_nest *)survey->nests->pdata[0])->counter;
+    const km_atom *counter = km_own_nest(survey)->counter;
     if (!formula || formula == survey->runs)
         return true;
     return formula->poly ? km_is_made_of_counters(formula->poly, counter)
@@ -159,7 +157,7 @@ static bool is_same_in_each_turn(const km_survey *survey, const km_formula *form
 
 /* Then the last turn's copy holds all that the loop would have left. */
 static bool each_turn_writes_the_same(const km_survey *survey, const km_base *base) {
-    const km_atom *counter = ((const km_nest *)survey->nests->pdata[0])->counter;
+    const km_atom *counter = km_own_nest(survey)->counter;
     for (unsigned i = 0; i < base->accesses->len; i++) {
         const km_access *access = base->accesses->pdata[i];
         bool same = !access->place.is_sealed && is_same_in_each_turn(survey, access->condition);
@@ -199,7 +197,7 @@ bool km_replace_workspace(km_verdict *verdict, km_base *base) {
     km_survey *survey = &verdict->survey;
     const km_c_symbol *counter = survey->counted.counter,
                       *hidden = km_c_lookup(survey->loop, counter->name);
-    const km_nest *own = survey->nests->pdata[0];
+    const km_nest *own = km_own_nest(survey);
     if (!base->is_pointer || !base->variable || base->reached_otherwise ||
         km_c_is_global(base->variable) || ABS(own->step) != 1 ||
         counter->type->kind != KM_C_TYPE_INTEGER || (hidden && hidden != counter) ||

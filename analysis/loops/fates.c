@@ -56,8 +56,7 @@ static uint32_t then(const chart *flow, uint32_t point, const km_c_node *node,
 static uint32_t link_loop(const chart *flow, const km_c_node *loop, surroundings around) {
     const km_c_node *const *parts = loop->children;
     bool is_for = loop->kind == KM_C_FOR, is_do = loop->kind == KM_C_DO;
-    const km_c_node *body = parts[is_for ? KM_C_FOR_BODY : !is_do],
-                    *test = parts[is_for ? KM_C_FOR_CONDITION : is_do];
+    const km_c_node *body = km_c_loop_body(loop), *test = km_c_loop_test(loop);
     uint32_t begun =
         then(flow, start_of(flow, loop), is_for ? parts[KM_C_FOR_START] : NULL, around);
     uint32_t head = start_of(flow, test ? test : body), tested = test ? end_of(flow, test) : head;

@@ -14,9 +14,7 @@ static bool is_named_outside(const km_c_symbol *variable, const km_c_node *body,
 static bool is_named_later(const km_c_symbol *variable, const km_c_node *loop) {
     for (const km_c_node *node = loop; node->parent->kind != KM_C_DECLARE; node = node->parent) {
         const km_c_node *parent = node->parent;
-        bool repeats =
-            parent->kind == KM_C_FOR || parent->kind == KM_C_WHILE || parent->kind == KM_C_DO;
-        if (repeats && is_named_outside(variable, parent, loop))
+        if (km_c_is_loop(parent) && is_named_outside(variable, parent, loop))
             return true;
         for (size_t i = 0; i < parent->count; i++)
             if (parent->children[i] && parent->children[i]->order > node->last &&

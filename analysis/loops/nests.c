@@ -194,8 +194,7 @@ static bool counts_plainly(km_walker *walker, const km_c_node *loop, bool leaves
 
 static void run_uncounted(km_walker *walker, const km_c_node *loop) {
     bool is_for = loop->kind == KM_C_FOR;
-    const km_c_node *test = loop->children[is_for ? KM_C_FOR_CONDITION : loop->kind == KM_C_DO];
-    const km_c_node *body = loop->children[is_for ? KM_C_FOR_BODY : loop->kind == KM_C_WHILE];
+    const km_c_node *test = km_c_loop_test(loop), *body = km_c_loop_body(loop);
     const km_c_node *after = is_for                  ? loop->children[KM_C_FOR_STEP]
                              : loop->kind == KM_C_DO ? test
                                                      : NULL;

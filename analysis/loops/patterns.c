@@ -17,8 +17,7 @@ bool km_has_effects(const km_c_node *node) {
             return true;
     if (node->kind != KM_C_CALL)
         return node->kind == KM_C_ASSIGN || node->kind == KM_C_STEP || node->kind == KM_C_OPAQUE;
-    km_library_kind kind = km_library_kind_of(node->symbol);
-    return kind != KM_LIBRARY_CHEAP && kind != KM_LIBRARY_ROOT && kind != KM_LIBRARY_PURE;
+    return !km_library_is_pure(km_library_kind_of(node->symbol));
 }
 
 static bool alike(const km_c_node *a, const km_c_node *b) {

@@ -108,6 +108,16 @@ typedef struct {
     GPtrArray *nests; /* the first is the loop's own */
 } km_survey;
 
+static inline const km_nest *km_own_nest(const km_survey *survey) {
+    return survey->nests->pdata[0];
+}
+
+/* Not negative if the loop has a turn. */
+static inline const km_poly *km_spare_turns(km_survey *survey) {
+    const km_atom *counter = km_own_nest(survey)->counter;
+    return km_poly_add(&survey->algebra, counter->high, -1, counter->low);
+}
+
 /* The first five members are set beforehand. */
 void km_survey_run(km_survey *survey);
 void km_survey_clear(km_survey *survey);

@@ -80,4 +80,8 @@ typedef enum {
 } km_library_kind;
 km_library_kind km_library_kind_of(const km_c_symbol *function);
 
+static inline bool km_library_is_pure(km_library_kind kind) {
+    return kind == KM_LIBRARY_CHEAP || kind == KM_LIBRARY_ROOT || kind == KM_LIBRARY_PURE;
+}
+
 #endif

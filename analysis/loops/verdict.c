@@ -19,19 +19,13 @@ static void share(km_verdict *verdict, km_sharing_kind kind, const km_scalar_use
     g_array_append_val(verdict->sharing, sharing);
 }
 
-/* Not negative if the loop has a turn. */
-static const km_poly *spare_turns(km_survey *survey) {
-    const km_atom *counter = ((const km_nest *)survey->nests->pdata[0])->counter;
-    return km_poly_add(&survey->algebra, counter->high, -1, counter->low);
-}
-
 /* With no turn, OpenMP does not give the counter its first value. */
 static bool judge_counter(km_verdict *verdict, const km_scalar_use *use) {
     km_survey *survey = &verdict->survey;
     if (!km_is_live_after(survey->usage, use->variable, survey->loop))
         return true;
     unsigned needs = survey->needs->len;
-    if (!km_need(survey, spare_turns(survey), NULL, survey->needs))
+    if (!km_need(survey, km_spare_turns(survey), NULL, survey->needs))
         return km_refuse_loop(survey, "%s is used after it, and it may have no turn",
                               use->variable->name);
     verdict->needs_original |= survey->needs->len > needs;
@@ -62,7 +56,8 @@ static bool judge_scalar(km_verdict *verdict, const km_scalar_use *use) {
         return km_refuse_loop(survey, "%s is used after it, and only some turns set it",
                               variable->name);
     } else {
-        const km_poly *spare = spare_turns(survey), *zero = km_poly_constant(&survey->algebra, 0);
+        const km_poly *spare = km_spare_turns(survey),
+                      *zero = km_poly_constant(&survey->algebra, 0);
         if (!spare || !km_follows(survey->solver, &survey->algebra, NULL,
                                   km_at_least(&survey->algebra, spare, zero, 0)))
             share(verdict, KM_FIRSTPRIVATE, use);
@@ -166,7 +161,7 @@ static void finish_guards(km_verdict *verdict) {
     bool loads = false;
     for (unsigned i = 0; i < verdict->guards->len; i++)
         loads |= strchr(verdict->guards->pdata[i], '[') != NULL;
-    const km_poly *spare = spare_turns(survey);
+    const km_poly *spare = km_spare_turns(survey);
     int64_t constant = 0;
     if (loads && km_poly_is_constant(spare, &constant) ? constant < 0
                                                        : loads && !km_poly_text(survey, spare))

@@ -176,7 +176,7 @@ static unsigned chunk_for(sizes *at) {
         uneven |= !span || (span->depth == 0 && !depends_on_data(span) &&
                             span->terms[0].factors[0]->kind == KM_ATOM_COUNTER);
     }
-    bool many = trips_of(at, survey->nests->pdata[0]) >= 16 * LINE_ELEMENTS;
+    bool many = trips_of(at, km_own_nest(survey)) >= 16 * LINE_ELEMENTS;
     return !uneven ? 0 : many && writes_neighbours(survey) ? LINE_ELEMENTS : 1;
 }
 
@@ -191,7 +191,7 @@ km_worth km_weigh(km_verdict *verdict, double caution) {
     }
     worth.is_guess = at.guessed;
     double needed = caution * break_even_ns(verdict, &at);
-    worth.turns = trips_of(&at, verdict->survey.nests->pdata[0]);
+    worth.turns = trips_of(&at, km_own_nest(&verdict->survey));
     worth.pays = worth.time_ns > needed && worth.turns >= 2;
     worth.condition = worth.pays ? condition_for(&at, heaviest, needed / worth.time_ns) : NULL;
     worth.chunk = chunk_for(&at);

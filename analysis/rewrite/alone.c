@@ -31,7 +31,7 @@ static void print_needs(km_c_printer *printer, const km_usage *usage, const km_c
         km_c_print_line(printer, "#include <%s>", (const char *)usage->tree->includes->pdata[i]);
     for (unsigned i = 0; i < needs->len; i++) {
         const km_c_symbol *symbol = needs->pdata[i];
-        if (symbol->kind == KM_C_SYMBOL_STRUCT || symbol->kind == KM_C_SYMBOL_UNION) {
+        if (km_c_is_record(symbol)) {
             km_c_print_record(printer, symbol);
         } else if (symbol->kind == KM_C_SYMBOL_FUNCTION && symbol->value) {
             km_c_print(printer, symbol->declaration);

@@ -128,8 +128,7 @@ static bool print_library_call(km_device_code *code, const km_c_node *call) {
         return km_device_refuse(code, "it calls a function through a pointer");
     if (call->symbol->value)
         return false;
-    if (kind != KM_LIBRARY_CHEAP && kind != KM_LIBRARY_ROOT && kind != KM_LIBRARY_PURE &&
-        kind != KM_LIBRARY_RETURNS)
+    if (!km_library_is_pure(kind) && kind != KM_LIBRARY_RETURNS)
         return km_device_refuse(code, "it calls %s", call->symbol->name);
     g_autofree char *name =
         g_strdup(call->symbol->name +

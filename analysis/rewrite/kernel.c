@@ -73,7 +73,7 @@ void km_device_begin(km_device_code *code, const km_c_node *root) {
     rename_clashes(code);
     for (unsigned i = 0; i < code->needs->len; i++) {
         const km_c_symbol *symbol = code->needs->pdata[i];
-        if (symbol->kind == KM_C_SYMBOL_STRUCT || symbol->kind == KM_C_SYMBOL_UNION) {
+        if (km_c_is_record(symbol)) {
             if (symbol->member_count)
                 km_c_print_record(&code->printer, symbol);
         } else if (symbol->kind == KM_C_SYMBOL_FUNCTION && symbol->value) {

@@ -66,12 +66,16 @@ size_t km_first_code(const km_c_file *file) {
     return (size_t)(km_c_skip_blanks(file->text + mark) - file->text);
 }
 
-char *km_copy_of(const km_c_span *span) {
-    const char *text = span->file->text, *line = text + span->begin;
-    while (line > text && line[-1] != '\n')
+char *km_margin_of(const km_c_span *span) {
+    const char *line = span->file->text + span->begin;
+    while (line > span->file->text && line[-1] != '\n')
         line--;
-    g_autofree char *newline = g_strdup_printf("\n%.*s", (int)strspn(line, " \t"), line);
-    GString *copy = g_string_new_len(text + span->begin, span->end - span->begin);
+    return g_strndup(line, strspn(line, " \t"));
+}
+
+char *km_copy_of(const km_c_span *span) {
+    g_autofree char *margin = km_margin_of(span), *newline = g_strconcat("\n", margin, NULL);
+    GString *copy = g_string_new_len(span->file->text + span->begin, span->end - span->begin);
     g_string_replace(copy, "\r\n", "\n", 0);
     g_string_replace(copy, "\\\n", "", 0); /* indenting a continued line would change it */
     g_string_replace(copy, newline, "\n", 0);
@@ -82,7 +86,7 @@ char *km_copy_of(const km_c_span *span) {
  */
 static void declare_workspaces(km_verdict *verdict, GString *before, GString *inside) {
     km_survey *survey = &verdict->survey;
-    const km_nest *own = survey->nests->pdata[0];
+    const km_nest *own = km_own_nest(survey);
     const char *last = km_poly_text(survey, own->rises ? own->counter->high : own->counter->low);
     for (unsigned i = 0; i < verdict->sharing->len; i++) {
         const km_sharing *sharing = &g_array_index(verdict->sharing, km_sharing, i);

@@ -4,7 +4,7 @@
 /* The code is read as a compiler with OpenMP will read it. */
 static km_c_tree *lower_for_openmp(const km_c_source *source, GError **error) {
     g_autoptr(GPtrArray) options = g_ptr_array_new();
-    g_ptr_array_add(options, "-D_OPENMP=201511");
+    g_ptr_array_add(options, KM_DEFINE_OPENMP);
     for (const char *const *option = source->options; option && *option; option++)
         g_ptr_array_add(options, (char *)*option);
     g_ptr_array_add(options, NULL);

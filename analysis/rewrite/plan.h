@@ -42,7 +42,8 @@ char *km_directive_for(const km_loop_plan *plan);
 char *km_condition_for(const km_loop_plan *plan, const char *joint);
 void km_write_openmp(km_edits *edits, const km_loop_plan *plan);
 extern const char km_overlap_macro[];
-/* A span's text, with its first line's indentation taken off the others. */
+/* The indentation of a span's first line; and its text, with that taken off the other lines. */
+char *km_margin_of(const km_c_span *span);
 char *km_copy_of(const km_c_span *span);
 /* After the comment that opens the file, which is often its licence. */
 size_t km_first_code(const km_c_file *file);

@@ -317,7 +317,7 @@ static void print_variable(km_c_printer *printer, const km_c_node *node) {
 
 static void print_declaration(km_c_printer *printer, const km_c_node *node) {
     const km_c_symbol *symbol = node->symbol;
-    if (symbol->kind == KM_C_SYMBOL_STRUCT || symbol->kind == KM_C_SYMBOL_UNION) {
+    if (km_c_is_record(symbol)) {
         if (symbol->declaration == node && symbol->member_count)
             km_c_print_record(printer, symbol);
         else

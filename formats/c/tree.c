@@ -109,7 +109,7 @@ static const km_c_symbol *declared_before(const km_c_node *scope, uint32_t limit
             continue;
         else if (symbol->kind == KM_C_SYMBOL_ENUM)
             found = member_named(symbol, name);
-        else if (symbol->kind != KM_C_SYMBOL_STRUCT && symbol->kind != KM_C_SYMBOL_UNION)
+        else if (!km_c_is_record(symbol))
             found = g_str_equal(symbol->name, name) ? symbol : NULL;
         if (found)
             return found;
