@@ -101,7 +101,7 @@ typedef struct {
     km_allocation_use *allocations; /* one for each of the launch's */
     uint64_t *local_extents;        /* for each argument: the bytes that a __local one needs */
     uint64_t static_local_bytes, private_bytes; /* the kernel's own arrays, per group and item */
-    uint64_t steps, barriers;
+    uint64_t steps;
     uint64_t blocks, blocks_run; /* basic blocks */
     uint64_t groups, items;      /* that ran */
     uint64_t iterations;         /* that an OpenMP loop has, run or not */
@@ -109,9 +109,8 @@ typedef struct {
     /* On buffers with no end, an index passed its extent. The rows then overlapped, and nothing
      * but the indices can be trusted. */
     bool rows_overlap;
-    /* Items that wrote global or local memory, or read it at two addresses made from ids;
-     * and groups that wrote global memory. */
-    uint64_t active_items, active_groups;
+    /* Items that wrote global or local memory, or read it at two addresses made from ids. */
+    uint64_t active_items;
     uint64_t real_operations;     /* floating-point operations, by lane */
     uint64_t abnormal_operations; /* those that met or made a NaN, an infinity or a denormal */
     km_sources abnormal_sources;  /* of the operations that made one from ordinary operands */

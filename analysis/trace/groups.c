@@ -145,19 +145,16 @@ static bool run_group(group_runner *group, uint64_t number) {
         return false;
     machine->local_clock.group = machine->local_clock.interval;
     machine->global_clock.foreign = machine->global_clock.interval - 1;
-    machine->group_wrote = false;
     for (const km_instruction *from = NULL;; from = group->stop) {
         if (!run_items(group, from))
             return false;
         if (group->stop->operation == KM_OP_RETURN)
             break;
         bool copies = group->stop->operation == KM_OP_GROUP_COPY;
-        machine->trace->barriers += !copies;
         if (!(copies ? copy_for_group(group) : pass_fences(group, group->fences)))
             return false;
     }
     machine->trace->groups++;
-    machine->trace->active_groups += machine->group_wrote;
     return true;
 }
 

@@ -56,7 +56,7 @@ static bool next(km_interpreter *machine, km_value *more) {
         /* One read is all the work that an iteration of a sum has to do. */
         bool active = machine->effort + machine->kernel->reduces >= KM_ACTIVE_EFFORT;
         trace->groups = trace->items = loop->taken;
-        trace->active_groups = trace->active_items += active;
+        trace->active_items += active;
     }
     machine->effort = 0;
     *more = (km_value){loop->sample ? loop->next != NULL : loop->taken < loop->count, 0};

@@ -95,8 +95,7 @@ typedef struct {
     km_frame frame;
     km_clock local_clock, global_clock;
     uint64_t step_limit, memory_left;
-    uint64_t effort; /* the running item's; see KM_ACTIVE_EFFORT */
-    bool group_wrote;
+    uint64_t effort;               /* the running item's; see KM_ACTIVE_EFFORT */
     const km_object *unset_origin; /* where an unset value was last read */
     unsigned chunks_used;
     size_t chunk_left;

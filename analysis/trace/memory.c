@@ -169,7 +169,6 @@ SPECIALIZED bool store_shared(km_interpreter *machine, const km_object *object, 
     region->use.address_sources |= pointer.sources;
     region->use.value_sources |= value.sources;
     machine->effort += KM_ACTIVE_EFFORT;
-    machine->group_wrote |= !region->local;
     return true;
 }
 

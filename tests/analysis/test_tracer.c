@@ -138,7 +138,6 @@ static void extents_and_work_are_observed(void **state G_GNUC_UNUSED) {
     assert_int_equal(trace->local_extents[3], 432);
     assert_int_equal(trace->items, 32);
     assert_int_equal(trace->active_items, 12);
-    assert_int_equal(trace->active_groups, 2);
     assert_int_equal(trace->blocks - trace->blocks_run, 1);
     assert_null(trace->digest);
 }
