@@ -85,6 +85,8 @@ bool km_poly_is_constant(const km_poly *a, int64_t *value);
 /* The atom that is all of it, or NULL. */
 const km_atom *km_poly_atom(const km_poly *a);
 int km_term_depth(const km_term *term);
+/* Whether every atom is invariant, or made only of counters other than `excluded`. */
+bool km_is_made_of_counters(const km_poly *poly, const km_atom *excluded);
 
 /* These make atoms. The divisor is positive. */
 const km_poly *km_poly_floor(km_algebra *algebra, const km_poly *a, int64_t divisor);

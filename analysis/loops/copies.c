@@ -1,4 +1,5 @@
 /* Arrays and records of which each thread can have its own. */
+#include "analysis/loops/patterns.h"
 #include "analysis/loops/verdict.h"
 
 static void share(km_verdict *verdict, km_sharing sharing) {
@@ -12,19 +13,6 @@ static bool fits_on_stack(km_verdict *verdict, const km_base *base) {
     if (type->length < 0 && !type->is_variable)
         return false;
     km_add_guard(verdict, "sizeof %s <= %d", base->text, KM_LARGEST_COPY);
-    return true;
-}
-
-bool km_is_made_of_counters(const km_poly *poly, const km_atom *excluded) {
-    for (unsigned i = 0; poly && i < poly->count; i++)
-        for (size_t k = 0; k < KM_MOST_FACTORS && poly->terms[i].factors[k]; k++) {
-            const km_atom *atom = poly->terms[i].factors[k];
-            bool plain = atom->kind == KM_ATOM_FLOOR
-                             ? km_is_made_of_counters(atom->left, excluded)
-                             : atom->kind == KM_ATOM_COUNTER && atom != excluded;
-            if (atom->depth != KM_INVARIANT && !plain)
-                return false;
-        }
     return true;
 }
 
@@ -67,7 +55,8 @@ bool km_reduce_base(km_verdict *verdict, km_base *base) {
     km_sharing sharing = {.kind = KM_REDUCTION,
                           .variable = base->variable,
                           .operation = ((km_access *)base->accesses->pdata[0])->reduction};
-    if (!base->variable || base->reached_otherwise || !sharing.operation)
+    if (!base->variable || base->reached_otherwise || !sharing.operation ||
+        km_is_lazy(sharing.operation))
         return false;
     const km_layout *element = base->layout;
     while (element->element)

@@ -159,6 +159,14 @@ static void walk_declaration(km_walker *walker, const km_c_node *node) {
         stored->base->reached_otherwise = true;
 }
 
+/* A thread does not know that an earlier turn has decided the result, and so does not skip it. */
+void km_walk_risk(km_walker *walker) {
+    if (walker->lazy)
+        km_refuse_loop(walker->survey,
+                       "line %u has an operand that may be invalid once && or || has its result",
+                       walker->lazy->span.line);
+}
+
 static bool walk_accumulation(km_walker *walker, const km_c_node *statement) {
     km_accumulation found;
     if (!km_accumulation_of(walker->survey->usage, statement, &found))
@@ -177,13 +185,13 @@ static bool walk_accumulation(km_walker *walker, const km_c_node *statement) {
     if (!place && !km_walk_reduce(walker, found.target, found.operation))
         return false;
     km_walk_count(walker, KM_WORK_ARITHMETIC, is_real ? (double)found.count : 0);
-    for (size_t i = 0; i < found.count; i++) {
-        /* The operands of && and || may be skipped. */
-        bool lazy = found.operation[0] == found.operation[1];
-        walker->branches += lazy;
+    bool lazy = km_is_lazy(found.operation);
+    walker->lazy = lazy ? statement : NULL;
+    walker->branches += lazy;
+    for (size_t i = 0; i < found.count; i++)
         km_walk_value(walker, found.operands[i]);
-        walker->branches -= lazy;
-    }
+    walker->branches -= lazy;
+    walker->lazy = NULL;
     return true;
 }
 

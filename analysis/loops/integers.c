@@ -186,6 +186,9 @@ km_symbolic km_walk_arithmetic(km_walker *walker, const char *sign, km_symbolic 
         km_walk_count(walker, KM_WORK_ARITHMETIC, depth == km_walk_depth(walker));
     if (type->kind != KM_C_TYPE_INTEGER || !a.poly || !b.poly)
         return km_walk_unknown(walker, type, depth);
+    if (walker->lazy && strchr("/%", sign[0]) &&
+        !km_walk_proves(walker, km_poly_affine(algebra, 1, b.poly, -1)))
+        km_walk_risk(walker);
     const km_poly *result = NULL;
     if (sign[0] == '+' || sign[0] == '-') {
         result = km_poly_add(algebra, a.poly, sign[0] == '+' ? 1 : -1, b.poly);

@@ -13,6 +13,11 @@ typedef struct {
     const km_c_node *operands[KM_MOST_OPERANDS]; /* all else that it evaluates */
 } km_accumulation;
 
+/* Whether the turns that follow the deciding one skip their operands. `operation` may be NULL. */
+static inline bool km_is_lazy(const char *operation) {
+    return !g_strcmp0(operation, "&&") || !g_strcmp0(operation, "||");
+}
+
 bool km_accumulation_of(const km_usage *usage, const km_c_node *statement, km_accumulation *found);
 
 /* What each turn of a loop adds to a variable, in one place that it always reaches; else 0. */

@@ -85,6 +85,13 @@ int km_place_depth(const km_place *place) {
     return depth;
 }
 
+bool km_place_is_linear(const km_place *place) {
+    bool linear = !place->is_sealed && !place->view;
+    for (size_t i = 0; i < place->count; i++)
+        linear &= km_is_made_of_counters(place->at[i].index, NULL);
+    return linear;
+}
+
 km_symbolic km_walk_pointer(const km_place *place) {
     return (km_symbolic){.place = place, .depth = km_place_depth(place), .is_set = true};
 }
@@ -199,6 +206,8 @@ km_access *km_walk_access(km_walker *walker, const km_place *place, const km_c_n
     }
     if (writes && walker->in_head && !base->is_private)
         km_refuse_loop(walker->survey, "its head changes more than its counter");
+    if (!km_place_is_linear(place))
+        km_walk_risk(walker);
     count_access(walker, place);
     km_access *access = KM_WALK_NEW(walker, km_access);
     *access = (km_access){.place = *place,
@@ -272,6 +281,7 @@ static km_symbolic load_row(km_walker *walker, const km_place *place, const km_c
         *slot = new_base(
             walker,
             (km_base){.name = place->base->name, .is_pointer = true, .reached_otherwise = true});
+    km_walk_risk(walker);
     km_place row = *place;
     row.base = (km_base *)*slot;
     km_selector first = first_element(walker);

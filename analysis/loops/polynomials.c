@@ -207,3 +207,16 @@ const km_atom *km_poly_atom(const km_poly *a) {
     bool single = a && a->count == 1 && a->terms[0].coefficient == 1 && !a->terms[0].factors[1];
     return single ? a->terms[0].factors[0] : NULL;
 }
+
+bool km_is_made_of_counters(const km_poly *poly, const km_atom *excluded) {
+    for (unsigned i = 0; poly && i < poly->count; i++)
+        for (size_t k = 0; k < KM_MOST_FACTORS && poly->terms[i].factors[k]; k++) {
+            const km_atom *atom = poly->terms[i].factors[k];
+            bool plain = atom->kind == KM_ATOM_FLOOR
+                             ? km_is_made_of_counters(atom->left, excluded)
+                             : atom->kind == KM_ATOM_COUNTER && atom != excluded;
+            if (atom->depth != KM_INVARIANT && !plain)
+                return false;
+        }
+    return true;
+}

@@ -130,6 +130,8 @@ km_base *km_base_behind(km_survey *survey, const km_c_symbol *variable);
 
 bool km_layouts_match(const km_layout *a, const km_layout *b);
 int km_place_depth(const km_place *place);
+/* Whether counters and invariants alone decide it. */
+bool km_place_is_linear(const km_place *place);
 
 /* bounds.c. An invariant as C that may be evaluated before the loop, or NULL. */
 const char *km_poly_text(km_survey *survey, const km_poly *poly);

@@ -1,5 +1,6 @@
 #include "analysis/loops/verdict.h"
 
+#include "analysis/loops/patterns.h"
 #include "formats/c/print.h"
 
 enum { MOST_SURVEYS = 8 };
@@ -33,6 +34,13 @@ static bool judge_counter(km_verdict *verdict, const km_scalar_use *use) {
     return true;
 }
 
+/* If it is decided before the loop, no turn may evaluate its operands: they may rest on the test
+ * that set it. A thread's copy would start undecided. */
+static void require_undecided(km_verdict *verdict, const km_scalar_use *use) {
+    km_add_guard(verdict, "%s%s", use->reduction[0] == '&' ? "" : "!", use->variable->name);
+    verdict->needs_original = true;
+}
+
 static bool judge_scalar(km_verdict *verdict, const km_scalar_use *use) {
     km_survey *survey = &verdict->survey;
     const km_c_symbol *variable = use->variable;
@@ -47,6 +55,8 @@ static bool judge_scalar(km_verdict *verdict, const km_scalar_use *use) {
         return km_refuse_loop(survey, "%s is shared by all turns", variable->name);
     if (variable == survey->counted.counter)
         return judge_counter(verdict, use);
+    if (km_is_lazy(use->reduction))
+        require_undecided(verdict, use);
     if (use->reduction || use->induction) {
         verdict->reorders_reals |= variable->type->kind == KM_C_TYPE_REAL;
         share(verdict, use->reduction ? KM_REDUCTION : KM_LINEAR, use);
@@ -66,13 +76,6 @@ static bool judge_scalar(km_verdict *verdict, const km_scalar_use *use) {
     return true;
 }
 
-static bool is_linear(const km_place *place) {
-    bool linear = !place->is_sealed && !place->view;
-    for (size_t i = 0; i < place->count; i++)
-        linear &= km_is_made_of_counters(place->at[i].index, NULL);
-    return linear;
-}
-
 static bool refuse_conflict(km_survey *survey, const km_base *base, km_conflict conflict) {
     g_autofree char *written = km_c_text(conflict.write->node),
                     *other = km_c_text(conflict.other->node);
@@ -82,7 +85,8 @@ static bool refuse_conflict(km_survey *survey, const km_base *base, km_conflict 
     if (survey->solver->gave_up)
         return km_refuse_loop(survey, "the accesses to %s are too intricate to analyse",
                               base->name);
-    survey->is_ordered = is_linear(&conflict.write->place) && is_linear(&conflict.other->place);
+    survey->is_ordered =
+        km_place_is_linear(&conflict.write->place) && km_place_is_linear(&conflict.other->place);
     if (conflict.write == conflict.other)
         return km_refuse_loop(survey, "two turns may write the same %s (line %u)", written,
                               conflict.write->node->span.line);

@@ -67,9 +67,6 @@ bool km_reduce_base(km_verdict *verdict, km_base *base);
 bool km_privatize_base(km_verdict *verdict, km_base *base);
 bool km_replace_workspace(km_verdict *verdict, km_base *base);
 
-/* Whether every atom is invariant, or made only of counters other than `excluded`. */
-bool km_is_made_of_counters(const km_poly *poly, const km_atom *excluded);
-
 /* overlap.c. The first subscripts of a pointer's accesses lie in [low, high]. */
 typedef struct {
     const km_poly *low, *high;

@@ -33,6 +33,7 @@ typedef struct {
     km_frame *frame; /* NULL in the loop's own function */
     double weight;   /* how often this is reached in a turn of the nest, at a guess */
     unsigned branches, jumps, breakables, steps;
+    const km_c_node *lazy; /* the accumulation by && or || whose operands these are, or NULL */
     bool in_head, outside; /* outside: in code that ran before the loop */
 } km_walker;
 
@@ -105,6 +106,8 @@ km_symbolic km_walk_branch(km_walker *walker, const km_formula *test, const km_c
                            const km_c_node *no, const km_c_type *type);
 void km_walk_statement(km_walker *walker, const km_c_node *node);
 void km_walk_assume(km_walker *walker, const km_formula *formula);
+/* Notes an operation that is valid for some data only. */
+void km_walk_risk(km_walker *walker);
 void km_walk_end_turn(km_walker *walker);
 
 /* nests.c */

@@ -34,6 +34,23 @@ def test_each_loop_of_the_catalogue_gets_its_verdict(kernelmill, tmp_path):
     subprocess.run(["gcc", "-fopenmp", "-fsyntax-only", result], check=True)
 
 
+def test_a_conjunction_that_starts_false_evaluates_no_operand(kernelmill, tmp_path):
+    source, result, program = tmp_path / "all.c", tmp_path / "result.c", tmp_path / "all"
+    source.write_text(
+        "int all_set(const int *a, int n) {\n"
+        "    int ok = a != 0;\n"
+        "    for (int i = 0; i < n; i++)\n"
+        "        ok = ok && a[i];\n"
+        "    return ok;\n"
+        "}\n"
+        "int main(void) { return all_set(0, 100); }\n"
+    )
+    kernelmill("parallelize", "--all", source, "-o", result)
+    assert "reduction(&&:ok)" in result.read_text()
+    subprocess.run(["gcc", "-fopenmp", result, "-o", program], check=True)
+    subprocess.run([program], check=True)
+
+
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
 @pytest.mark.parametrize("mark", [b"", b"\xef\xbb\xbf"])
 def test_only_whole_lines_in_the_files_own_style_are_added(kernelmill, tmp_path, newline, mark):
