@@ -1,6 +1,7 @@
 /* An outlined OpenMP kernel: declarations, one loop, and stores of the scalars that it changed. */
 #include "analysis/translate.h"
 
+#include "analysis/compile.h"
 #include "analysis/load.h"
 #include "analysis/lower.h"
 #include "analysis/rewrite/device.h"
@@ -143,12 +144,14 @@ static char *translate(const km_c_tree *tree, const km_c_symbol *entry, GError *
 
 static char *kernel_to_opencl(const char *source, const char *options, const char *entry,
                               GError **error) {
-    g_auto(GStrv) words = NULL;
-    if (options && options[strspn(options, " ")] &&
-        !g_shell_parse_argv(options, NULL, &words, error))
+    g_autoptr(GPtrArray) words =
+        km_clang_arguments(&(km_code){.options = options, .kind = KM_KIND_OPENMP}, error);
+    if (!words)
         return NULL;
+    g_ptr_array_add(words, NULL);
     g_autoptr(km_c_tree) tree = km_c_lower(
-        &(km_c_source){.path = "kernel.c", .text = source, .options = (const char *const *)words},
+        &(km_c_source){
+            .path = "kernel.c", .text = source, .options = (const char *const *)words->pdata},
         error);
     const km_c_symbol *function = tree ? km_c_lookup(tree->unit, entry) : NULL;
     if (function && function->kind == KM_C_SYMBOL_FUNCTION && function->value)

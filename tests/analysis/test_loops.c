@@ -1,6 +1,7 @@
 /* The catalogue of loops, in this process, so that the sanitizers see the analysis. */
 #include "analysis/load.h"
 #include "analysis/parallelize.h"
+#include "analysis/translate.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -52,10 +53,24 @@ static void directives_for_harvest_keep_their_loops_on_their_lines(G_GNUC_UNUSED
     assert_true(marked > 20);
 }
 
+/* Options come from datasets, which may be a stranger's. */
+static void translation_gives_clang_no_option_that_names_a_file(G_GNUC_UNUSED void **state) {
+    static const char source[] = "void fill(int n, int *a) {\n"
+                                 "#pragma omp parallel for\n"
+                                 "    for (int i = 0; i < n; i++) a[i] = VALUE;\n"
+                                 "}\n";
+    const km_translator_table *translator = km_analysis_load("km_translator", NULL);
+    g_autofree char *kernel =
+        translator->kernel_to_opencl(source, "-DVALUE=12345 -include missing.h", "fill", NULL);
+    assert_non_null(kernel);
+    assert_non_null(strstr(kernel, "12345"));
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_opencl_host_and_each_stored_loop_compile),
         cmocka_unit_test(directives_for_harvest_keep_their_loops_on_their_lines),
+        cmocka_unit_test(translation_gives_clang_no_option_that_names_a_file),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
