@@ -32,13 +32,13 @@ double km_median(const double *values, size_t count) {
     return middle(sorted, count);
 }
 
-/* How many visits may be ignored at each end: the sign test, which assumes no distribution. */
+/* How many visits may be ignored at each end: the sign test, which assumes no distribution. The
+ * terms are kept as logarithms, because the first ones underflow beyond 1,074 visits. */
 static size_t outliers(size_t count) {
-    double term = ldexp(1, -(int)count), tail = term;
-    size_t ignored = 0;
-    for (;; ignored++) {
-        term *= (double)(count - ignored) / (double)(ignored + 1);
-        tail += term;
+    double log_term = -(double)count, tail = exp2(log_term);
+    for (size_t ignored = 0;; ignored++) {
+        log_term += log2((double)(count - ignored) / (double)(ignored + 1));
+        tail += exp2(log_term);
         if (tail > TAIL)
             return ignored;
     }

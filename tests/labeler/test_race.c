@@ -33,6 +33,14 @@ static void intervals_hold_the_true_median(void **state G_GNUC_UNUSED) {
     assert_true(km_median((double[]){4, NAN, 1, 2, 9}, 5) == 3);
 }
 
+static void thousands_of_visits_have_an_interval(void **state G_GNUC_UNUSED) {
+    double visits[2000];
+    for (size_t i = 0; i < G_N_ELEMENTS(visits); i++)
+        visits[i] = (double)i;
+    /* At most 962 heads in 2,000 tosses has a chance of 4.7%, and at most 963 of 5.1%. */
+    assert_true(km_cost_from_visits(visits, G_N_ELEMENTS(visits)).low == 962 / 1.04);
+}
+
 /* Two devices with two work-group sizes each. */
 static km_trial *race(GRand *random, const double true_s[4]) {
     km_trial *trial = km_trial_new(NULL, NULL, NULL, NULL);
@@ -72,6 +80,7 @@ static void clear_losers_stop_early_and_equals_tie(void **state G_GNUC_UNUSED) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(intervals_hold_the_true_median),
+                                       cmocka_unit_test(thousands_of_visits_have_an_interval),
                                        cmocka_unit_test(clear_losers_stop_early_and_equals_tie)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
