@@ -421,7 +421,10 @@ static bool open_size(const km_c_node *node, void *data) {
         g_ptr_array_add(b->hides, g_strdup(node->symbol->name));
     } else if (text && node->kind == KM_C_INTEGER && node->integer >= LEAST_SIZE) {
         g_autofree char *name = g_strconcat("size_", text, NULL);
-        if (!strstr(b->loop->str, name))
+        g_autofree char *loop = km_span_text(b->region->loop->span);
+        if (strstr(loop, name))
+            return true; /* the name is the program's own */
+        if (g_hash_table_add(b->bound, (void *)g_intern_string(name)))
             declare(b, b->pieces[KM_PIECE_SCALARS], "", node->type, "\n", "%s", name);
         replace_word(b, text, "(?!\\.)", name);
     }

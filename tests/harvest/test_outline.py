@@ -197,6 +197,28 @@ def test_a_literal_that_fixes_the_length_becomes_a_parameter(kernels, tmp_path):
     assert b.tolist() == [3, 2, 1, 0]
 
 
+def test_a_size_is_not_taken_for_another_name(kernelmill, tmp_path):
+    source = """
+void down(int *a) {
+#pragma omp parallel for
+    for (int i = 1000; i > 100; i--)
+        a[i] = 1;
+}
+void own(int *a, int size_100) {
+#pragma omp parallel for
+    for (int i = 0; i < 100; i++)
+        a[i] = size_100;
+}
+"""
+    tree = write_tree(tmp_path, {"tree/a.c": source}) / "tree"
+    kernelmill("harvest", tree, "-o", tmp_path / "data.h5")
+    rows = {found.name: found for found in read_found(tmp_path / "data.h5")}
+    a, b = np.zeros(4, "i4"), np.zeros(100, "i4")
+    call(rows["down"], tmp_path, size_1000=2, size_100=0, a=a)
+    call(rows["own"], tree, size_100=7, a=b)
+    assert a.tolist() == [0, 1, 1, 0] and (b == 7).all()
+
+
 def test_every_loop_that_fails_says_why(kernelmill, tmp_path):
     files = {"tree/a.c": FAULTY, "tree/b.cpp": "void f() {\n#pragma omp for\nfor (;;);\n}\n"}
     kernelmill("harvest", write_tree(tmp_path, files) / "tree", "-o", tmp_path / "data.h5")
