@@ -90,6 +90,10 @@ static GBytes *convert_record(size_t job, void *data) {
     return km_batch_pack(rows);
 }
 
+static void end_converter(void *data) {
+    km_capture_converter_free(((conversion *)data)->converter);
+}
+
 static void note_refusal(conversion *run, const char *entry, const km_plan *plan) {
     run->summary->refused++;
     km_batch_add(run->refusals, &km_plans, plan);
@@ -119,7 +123,7 @@ static bool store_rows(size_t job, const km_job_end *end, void *data, GError **e
         return true;
     const km_plan *plan = km_batch_row(rows, &km_plans, 0);
     for (const km_table *const *table = km_tables; *table; table++)
-        if (*table != &km_plans || plan->outcome == KM_OK)
+        if (plan->outcome == KM_OK || (*table != &km_plans && *table != &km_blobs))
             add_rows(run, rows, *table);
     if (plan->outcome == KM_OK) {
         g_hash_table_add(run->cases, g_memdup2(&plan->case_id, sizeof(km_id)));
@@ -171,6 +175,7 @@ static bool store_spool(const char *spool, const km_capture_options *options, co
                                          .progress = options->progress,
                                          .data = &run,
                                          .work = convert_record,
+                                         .leave = end_converter,
                                          .collect = store_rows},
                               error);
     km_capture_converter_free(run.converter);

@@ -225,9 +225,10 @@ km_capture_input *km_capture_input_new(const km_capture_record *record,
         return NULL;
     }
     g_autoptr(km_capture_input) input = g_new(km_capture_input, 1);
-    *input = (km_capture_input){empty_launch(record->launch),
-                                g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
-                                g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref)};
+    *input =
+        (km_capture_input){.launch = empty_launch(record->launch),
+                           .before = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref),
+                           .after = g_ptr_array_new_with_free_func((GDestroyNotify)g_bytes_unref)};
     g_autoptr(GArray) regions = g_array_new(false, false, sizeof(region));
     assembly parts = {record, signature, input, regions};
     for (size_t i = 0; i < signature->parameter_count; i++) {

@@ -2,8 +2,11 @@
 
 #include "analysis/load.h"
 #include "formats/output.h"
+#include "labeler/worker.h"
 
 #include <string.h>
+
+enum { BUILD_SECONDS = 60, GUARDED_SECONDS = 10 };
 
 /* One kernel of one program, as far as it could be prepared. */
 typedef struct {
@@ -21,6 +24,9 @@ struct km_capture_converter {
     const km_tracer *tracer;
     const km_inspector *inspector;
     prepared_kernel last;
+    bool sought_worker;
+    km_host *host;
+    km_worker *worker; /* NULL without a CPU device, or without confinement */
 };
 
 km_capture_converter *km_capture_converter_new(const char *spool, const km_origin *origin) {
@@ -43,6 +49,8 @@ static void drop_kernel(km_capture_converter *converter) {
 
 void km_capture_converter_free(km_capture_converter *converter) {
     drop_kernel(converter);
+    g_clear_pointer(&converter->worker, km_worker_free);
+    km_host_free(converter->host);
     g_free(converter);
 }
 
@@ -121,7 +129,40 @@ static GBytes *digest_output(const km_capture_input *input) {
     return km_output_digest(input->launch, memory);
 }
 
-static km_outcome add_case(const km_capture_converter *converter, const km_capture_record *record,
+static km_worker *guarded_worker(km_capture_converter *converter) {
+    if (converter->sought_worker)
+        return converter->worker;
+    converter->sought_worker = true;
+    converter->host = km_host_discover(false, NULL, NULL);
+    const km_local_device *device =
+        converter->host ? km_host_planning_device(converter->host, KM_KIND_OPENCL) : NULL;
+    if (device)
+        converter->worker = km_worker_new(converter->host, device, KM_WORKER_PLANNING);
+    return converter->worker;
+}
+
+/* Only a touched guard speaks against the launch: it may be too much for a CPU in other ways. */
+static bool passes_guards(km_worker *worker, const km_launch *launch, const km_batch *rows,
+                          GError **error) {
+    static const km_memory_mode modes[] = {KM_MEMORY_GUARD_END, KM_MEMORY_GUARD_START};
+    if (!worker)
+        return true;
+    km_outcome outcome =
+        km_worker_prepare(worker, km_batch_row(rows, &km_kernels, 0),
+                          km_batch_row(rows, &km_builds, 0), BUILD_SECONDS, &(km_prepared){0});
+    for (size_t i = 0; outcome == KM_OK && i < G_N_ELEMENTS(modes); i++) {
+        km_checked checked = {0};
+        outcome = km_worker_fill(worker, launch, rows, modes[i]);
+        if (outcome == KM_OK)
+            outcome = km_worker_check(worker, launch->work_groups[0], GUARDED_SECONDS, &checked);
+        g_bytes_unref(checked.output);
+    }
+    bool passes = outcome != KM_OUT_OF_BOUNDS || km_fail(error, "%s", km_worker_reason(worker));
+    km_worker_release(worker);
+    return passes;
+}
+
+static km_outcome add_case(km_capture_converter *converter, const km_capture_record *record,
                            km_batch *rows, GError **error) {
     const prepared_kernel *last = &converter->last;
     g_autoptr(km_capture_input) input = km_capture_input_new(record, last->signature, error);
@@ -135,6 +176,9 @@ static km_outcome add_case(const km_capture_converter *converter, const km_captu
         return outcome;
 
     add_blobs(input, rows);
+    if (!input->wholly_traced &&
+        !passes_guards(guarded_worker(converter), input->launch, rows, error))
+        return KM_OUT_OF_BOUNDS;
     g_autofree char *launch = km_launch_to_text(input->launch);
     g_autoptr(GBytes) reference = digest_output(input);
     const km_build *build = km_batch_row(rows, &km_builds, 0);
@@ -187,8 +231,8 @@ km_batch *km_capture_convert(km_capture_converter *converter, const km_capture_r
     if (!km_batch_count(last->rows, &km_kernels))
         return km_capture_sourceless(record, &converter->origin, last->outcome,
                                      last->failure->message);
-    g_autoptr(GBytes) packed = km_batch_pack(last->rows);
-    km_batch *rows = km_batch_unpack(packed);
+    km_batch *rows = km_batch_new();
+    km_batch_add_all(rows, last->rows);
     g_autoptr(GError) error = last->failure ? g_error_copy(last->failure) : NULL;
     km_outcome outcome = error ? last->outcome : check_recording(record->launch, &error);
     if (outcome == KM_OK)

@@ -25,6 +25,7 @@ bool km_capture_harvest(const char *spool, const km_capture_record *record, cons
 typedef struct {
     km_launch *launch;
     GPtrArray *before, *after; /* of GBytes, for each allocation */
+    bool wholly_traced;
 } km_capture_input;
 
 km_capture_input *km_capture_input_new(const km_capture_record *record,
@@ -44,8 +45,8 @@ typedef struct km_capture_converter km_capture_converter;
 km_capture_converter *km_capture_converter_new(const char *spool, const km_origin *origin);
 void km_capture_converter_free(km_capture_converter *converter);
 
-/* A kernel's rows, one row of km_plans, and if its outcome is KM_OK a case and its blobs. It loads
- * Clang, so call it inside a km_pool child. */
+/* A kernel's rows, one row of km_plans, and if its outcome is KM_OK a case; blobs without a case
+ * are of no use. It loads Clang, so call it inside a km_pool child. */
 km_batch *km_capture_convert(km_capture_converter *converter, const km_capture_record *record);
 
 /* The same rows for a record whose source cannot be had. */

@@ -66,7 +66,7 @@ static void mark_allocations(const km_trace *trace, km_capture_input *input) {
         allocation->written =
             use->written.to || !g_bytes_equal(input->before->pdata[i], input->after->pdata[i]);
         /* What the traced work-items left alone, the others may read. */
-        allocation->read = use->initial_read || (!is_whole(trace, launch) && !use->written.to);
+        allocation->read = use->initial_read || (!input->wholly_traced && !use->written.to);
         if (!use->atomic_result_used && ((use->address_sources | use->value_sources) & counters))
             allocation->compare = KM_COMPARE_UNORDERED;
     }
@@ -90,9 +90,10 @@ km_outcome km_capture_trace(const km_tracer *tracer, km_traced_kernel *kernel,
     if (outcome != KM_OK) {
         km_fail(error, "%s", trace->reason);
     } else {
+        input->wholly_traced = is_whole(trace, input->launch);
         mark_allocations(trace, input);
-        bool reals = trace->real_operations > 0 ||
-                     (!is_whole(trace, input->launch) && holds_reals(input->launch));
+        bool reals =
+            trace->real_operations > 0 || (!input->wholly_traced && holds_reals(input->launch));
         row->tolerance = reals ? KM_REAL_TOLERANCE : 0;
     }
     if (trace->outcome == KM_OK) {

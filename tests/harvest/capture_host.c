@@ -314,6 +314,25 @@ static void invalid(void) {
     OK(clEnqueueTask(queue, shared, 0, NULL, NULL));
 }
 
+/* Too long to be traced in full. One work-item in the middle reads where `reach` says. */
+static void long_strays(void) {
+    cl_kernel kernel = kernel_of("kernel void far(global int *data, int reach) {\n"
+                                 "    int i = get_global_id(0), sum = 0;\n"
+                                 "    for (int k = 0; k < 64; k++)\n"
+                                 "        sum += data[k] ^ i;\n"
+                                 "    if (i == 333 * 64 + 7)\n"
+                                 "        data[64] = sum + data[reach];\n"
+                                 "}",
+                                 NULL, "far");
+    static const int reaches[] = {0, 256, -1};
+    cl_mem whole = counting(0, 0);
+    for (size_t i = 0; i < 3; i++) {
+        SET(kernel, 0, cl_mem, part_of(whole, 256, 128 + 32 * i));
+        SET(kernel, 1, int, reaches[i]);
+        launch(kernel, (1024 + i) * 64, 64);
+    }
+}
+
 /* One launch is over and one never starts. */
 static void crash(void) {
     cl_kernel kernel = kernel_of(ADD, NULL, "add");
@@ -340,7 +359,7 @@ int main(int argc, char **argv) {
                   {"events", events},       {"threads", threads},
                   {"many", many},           {"invalid", invalid},
                   {"crash", crash},         {"interrupted", interrupted},
-                  {"cancelled", cancelled}};
+                  {"cancelled", cancelled}, {"long-strays", long_strays}};
     cl_platform_id platform;
     OK(clGetPlatformIDs(1, &platform, NULL));
     OK(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 1, &device, NULL));

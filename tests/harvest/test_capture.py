@@ -192,6 +192,12 @@ def test_invalid_launches_are_rows_with_reasons(capture):
     assert not captured.table("cases")
 
 
+def test_guard_pages_find_what_a_partial_trace_misses(capture):
+    captured = capture("long-strays")
+    assert captured.refusals() == [("far", "out-of-bounds")] * 2
+    assert len(captured.table("cases")) == len(captured.table("blobs")) == 1
+
+
 def test_a_crash_keeps_what_had_finished(capture):
     captured = capture("crash", status=1)
     assert "host crashed (Killed)" in captured.done.stderr
