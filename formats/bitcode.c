@@ -1,6 +1,7 @@
 #include "formats/bitcode.h"
 
 #include "base/channel.h"
+#include "base/diagnostics.h"
 #include "formats/files.h"
 
 #include <elf.h>
@@ -29,12 +30,10 @@ static GBytes *contents_of(int descriptor, GError **error) {
 
 static void fail_from_log(int log, int status, GError **error) {
     char text[4096] = "";
-    const char *line = pread(log, text, sizeof text - 1, 0) > 0 ? strstr(text, "error: ") : NULL;
-    while (line && line > text && line[-1] != '\n')
-        line--;
-    g_autofree char *cause = line ? g_utf8_make_valid(line, (gssize)MIN(strcspn(line, "\n"), 400))
-                                  : km_child_describe(status);
-    km_fail(error, "%s%s", line ? "" : "Clang ", cause);
+    g_autofree char *line =
+        pread(log, text, sizeof text - 1, 0) > 0 ? km_first_error(text, true) : NULL;
+    g_autofree char *ending = km_child_describe(status);
+    km_fail(error, "%s%s", line ? "" : "Clang ", line ? line : ending);
 }
 
 static GBytes *run_clang(const char *folder, char **arguments, const char **more, GBytes *input,

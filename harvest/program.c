@@ -1,6 +1,7 @@
 #include "harvest/program.h"
 
 #include "base/compare.h"
+#include "base/diagnostics.h"
 #include "base/pool.h"
 #include "base/words.h"
 #include "formats/output.h"
@@ -8,7 +9,7 @@
 
 #include <string.h>
 
-enum { DEADLINE_S = 60, MOST_MEBIBYTES = 64, MOST_REASON = 400 };
+enum { DEADLINE_S = 60, MOST_MEBIBYTES = 64 };
 #define CLANG_BYTES (UINT64_C(4) << 30)
 
 typedef struct {
@@ -79,10 +80,8 @@ static bool ask_clang(const survey *found, const char *more, GString *rules, GEr
                       error))
         return false;
     g_string_append(rules, output);
-    const char *fault = strstr(log, "error: ");
-    fault = fault ? fault + strlen("error: ") : "Clang gave no reason";
-    return status == 0 ||
-           km_fail(error, "%.*s", (int)MIN(strcspn(fault, "\n"), MOST_REASON), fault);
+    g_autofree char *fault = km_first_error(log, false);
+    return status == 0 || km_fail(error, "%s", fault ? fault : "Clang gave no reason");
 }
 
 static GBytes *make_rules(GBytes *request G_GNUC_UNUSED, void *data, GError **error) {

@@ -1,5 +1,7 @@
 #include "harvest/serial.h"
 
+#include "base/diagnostics.h"
+
 #include <string.h>
 
 #define OPENING "_Pragma(\"omp "
@@ -31,9 +33,8 @@ char *km_serial_directive(km_serial *serial, const km_c_source *source, size_t m
                           GError **error) {
     ask(serial, source);
     if (!serial->answer) {
-        const char *diagnostics = serial->error->message, *message = strstr(diagnostics, "error: ");
-        message = message ? message + strlen("error: ") : diagnostics;
-        km_fail(error, "%.*s", (int)strcspn(message, "\n"), message);
+        g_autofree char *fault = km_first_error(serial->error->message, false);
+        km_fail(error, "%s", fault ? fault : serial->error->message);
         return NULL;
     }
     const char *answer = serial->answer;

@@ -1,6 +1,8 @@
 #include "labeler/worker/native_program.h"
 
+#include "base/diagnostics.h"
 #include "base/system.h"
+#include "base/words.h"
 #include "formats/dialect.h"
 #include "labeler/native.h"
 
@@ -28,9 +30,7 @@ static GStrv compiler_command(const km_code *code, const char *input, const char
                  " -nostdlib -Wl,-Bsymbolic,-s,-z,noseparate-code -fno-crash-diagnostics %s %s -o "
                  "%s -lm -lc",
         km_native_target(), code->options, input, output);
-    GStrv words = NULL;
-    g_shell_parse_argv(line, NULL, &words, NULL);
-    return words;
+    return km_words_split(line, NULL);
 }
 
 static GBytes *run_compiler(const km_code *code, const char *folder, GError **error) {
@@ -47,9 +47,8 @@ static GBytes *run_compiler(const km_code *code, const char *folder, GError **er
         return NULL;
     if (status == 0 && g_file_get_contents(output, &binary, &size, NULL))
         return g_bytes_new_take(binary, size);
-    const char *first = log ? strstr(log, "error") : NULL;
-    first = first ? first : "Clang gave no reason";
-    (void)km_fail_as(error, KM_BUILD_FAILED, "%.*s", (int)MIN(strcspn(first, "\n"), 400), first);
+    g_autofree char *first = km_first_error(log, false);
+    (void)km_fail_as(error, KM_BUILD_FAILED, "%s", first ? first : "Clang gave no reason");
     return NULL;
 }
 

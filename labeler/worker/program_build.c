@@ -2,6 +2,7 @@
 
 #include "analysis/load.h"
 #include "analysis/passes.h"
+#include "base/diagnostics.h"
 #include "base/pool.h"
 #include "base/system.h"
 #include "formats/output.h"
@@ -12,7 +13,7 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { MOST_RESULT_MEBIBYTES = 64, MOST_REASON = 400 };
+enum { MOST_RESULT_MEBIBYTES = 64 };
 
 /* A name that no program's own file is likely to begin with. */
 #define OWN ".kernelmill-"
@@ -35,14 +36,8 @@ static struct {
 static bool fail_from_log(GBytes *log, GError **error) {
     km_bytes bytes = km_bytes_view(log);
     g_autofree char *text = g_strndup(bytes.size ? bytes.data : "", bytes.size);
-    g_autoptr(GRegex) fault =
-        g_regex_new("^.*(error:|undefined reference|multiple definition|cannot find).*$",
-                    G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
-    g_autoptr(GMatchInfo) match = NULL;
-    g_autofree char *line = g_regex_match(fault, text, 0, &match)
-                                ? g_match_info_fetch(match, 0)
-                                : g_strdup("Clang gave no reason");
-    return km_fail_as(error, KM_BUILD_FAILED, "%.*s", MOST_REASON, line);
+    g_autofree char *line = km_first_error(text, true);
+    return km_fail_as(error, KM_BUILD_FAILED, "%s", line ? line : "Clang gave no reason");
 }
 
 static GBytes *read_result(const char *folder, GError **error) {

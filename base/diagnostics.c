@@ -1,0 +1,16 @@
+#include "base/diagnostics.h"
+
+#include <glib.h>
+
+char *km_first_error(const char *log, bool with_place) {
+    enum { MOST_BYTES = 400 };
+    g_autoptr(GRegex) fault =
+        g_regex_new("^.*?(?:error: |(?=undefined reference|multiple definition|cannot find))(.*)$",
+                    G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    int start, end;
+    if (!log || !g_regex_match(fault, log, 0, &match) ||
+        !g_match_info_fetch_pos(match, with_place ? 0 : 1, &start, &end))
+        return NULL;
+    return g_utf8_make_valid(log + start, MIN(end - start, MOST_BYTES));
+}
