@@ -5,6 +5,7 @@
 #include <ftw.h>
 #include <sched.h>
 #include <stdio.h>
+#include <sys/resource.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -12,6 +13,17 @@ double km_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static double used_by(int whom) {
+    struct rusage used;
+    getrusage(whom, &used);
+    return (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
+           (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) * 1e-6;
+}
+
+double km_processor_time(void) {
+    return used_by(RUSAGE_SELF) + used_by(RUSAGE_CHILDREN);
 }
 
 unsigned km_processor_count(void) {

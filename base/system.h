@@ -7,6 +7,9 @@
 /* Seconds on the monotonic clock. */
 double km_now(void);
 
+/* Seconds of processor time of this process, and of the children that it has waited for. */
+double km_processor_time(void);
+
 /* How many processors this process may run on. */
 unsigned km_processor_count(void);
 

@@ -32,10 +32,8 @@ static json_t *cell_json(const km_column *column, km_bytes cell) {
         return km_json_real(*(const double *)cell.data);
     case KM_COLUMN_TEXT:
         return json_string(cell.data);
-    case KM_COLUMN_BYTES: {
-        g_autofree char *text = g_base64_encode(cell.data, cell.size);
-        return json_string(text);
-    }
+    case KM_COLUMN_BYTES:
+        return km_json_bytes(cell.data, cell.size);
     default: {
         json_t *list = json_array();
         for (size_t i = 0; i < cell.size / sizeof(double); i++)

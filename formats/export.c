@@ -1,5 +1,6 @@
 #include "formats/export.h"
 
+#include "base/named.h"
 #include "formats/shapes.h"
 
 #include "formats/tokens.h"
@@ -22,17 +23,6 @@
 #define ADDRESS(name) &km_##name##_exporter,
 EXPORTERS(DECLARE)
 const km_exporter *const km_exporters[] = {EXPORTERS(ADDRESS) NULL};
-
-static const km_exporter *find_exporter(const char *name, GError **error) {
-    g_autoptr(GString) names = g_string_new(NULL);
-    for (const km_exporter *const *exporter = km_exporters; *exporter; exporter++) {
-        if (g_ascii_strcasecmp((*exporter)->name, name) == 0)
-            return *exporter;
-        g_string_append_printf(names, "%s%s", names->len ? ", " : "", (*exporter)->name);
-    }
-    km_fail_usage(error, "there is no format '%s'; the formats are %s", name, names->str);
-    return NULL;
-}
 
 static bool check_request(const km_exporter *exporter, const km_export_request *request,
                           GError **error) {
@@ -91,7 +81,7 @@ static bool write_output(const km_exporter *exporter, const km_export *job, GErr
 }
 
 bool km_export_run(const char *dataset_path, const km_export_request *request, GError **error) {
-    const km_exporter *exporter = find_exporter(request->format, error);
+    const km_exporter *exporter = km_named_find(km_exporters, "format", request->format, error);
     if (!exporter || !check_request(exporter, request, error))
         return false;
     g_autoptr(km_dataset) dataset = km_dataset_open(dataset_path, error);

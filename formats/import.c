@@ -1,5 +1,6 @@
 #include "formats/import.h"
 
+#include "base/named.h"
 #include "formats/dataset.h"
 #include "formats/sheet.h"
 #include "formats/text.h"
@@ -76,13 +77,9 @@ static bool read_download(const reading *job, GError **error) {
 
 static bool read_source(reading job, GError **error) {
     const km_import_request *request = job.request;
-    const km_importer *const *importer = km_importers;
-    while (*importer && strcmp((*importer)->name, request->format) != 0)
-        importer++;
-    if (!*importer)
-        return km_fail_usage(error, "there is no importer '%s'; see 'kernelmill import --help'",
-                             request->format);
-    job.importer = *importer;
+    job.importer = km_named_find(km_importers, "importer", request->format, error);
+    if (!job.importer)
+        return false;
     if (!request->path)
         return read_download(&job, error);
     bool is_folder = g_file_test(request->path, G_FILE_TEST_IS_DIR);

@@ -58,10 +58,10 @@ static json_t *argument_to_json(const km_argument *argument) {
     json_t *json = json_pack("{so ss}", "name", km_json_string(argument->name), "kind",
                              kind_names[argument->kind]);
     if (argument->kind == KM_ARGUMENT_VALUE) {
-        g_autofree char *text = g_base64_encode(g_bytes_get_data(argument->value, NULL),
-                                                g_bytes_get_size(argument->value));
+        gsize size;
+        const void *value = g_bytes_get_data(argument->value, &size);
         json_object_set_new(json, "type", json_string(km_scalar_names[argument->type]));
-        json_object_set_new(json, "value", json_string(text));
+        json_object_set_new(json, "value", km_json_bytes(value, size));
     }
     if (argument->kind == KM_ARGUMENT_BUFFER || argument->kind == KM_ARGUMENT_IMAGE)
         json_object_set_new(json, "allocation", json_integer(argument->allocation));
@@ -194,10 +194,8 @@ static km_argument read_argument(reader *in, const json_t *json, const km_launch
                                 (uint32_t)to_count(in, json_object_get(json, "pointer_levels"),
                                                    "pointer_levels", KM_MOST_EXTENTS)};
     if (argument.kind == KM_ARGUMENT_VALUE) {
-        gsize size;
-        guchar *value = g_base64_decode(km_json_get_text(json, "value"), &size);
-        argument.value = g_bytes_new_take(value, size);
-        require(in, size > 0, "value");
+        argument.value = km_json_get_bytes(json, "value");
+        require(in, g_bytes_get_size(argument.value) > 0, "value");
     }
     if (argument.kind == KM_ARGUMENT_IMAGE) {
         get_sizes(in, json_object_get(json, "size"), "image size", 3, argument.image.size);

@@ -1,5 +1,6 @@
 #include "formats/oclgrind.h"
 
+#include "base/words.h"
 #include "formats/contents.h"
 #include "formats/files.h"
 #include "formats/output.h"
@@ -36,9 +37,8 @@ const char *km_oclgrind_obstacle(const km_simulation *simulation) {
 
 /* A .sim file has no place for build options, so their macros go into the source. */
 static bool write_source(FILE *stream, const km_simulation *simulation, GError **error) {
-    g_autofree char *command = g_strconcat("options ", simulation->options, NULL);
-    g_auto(GStrv) words = NULL;
-    if (!g_shell_parse_argv(command, NULL, &words, error))
+    g_auto(GStrv) words = km_words_split(simulation->options, error);
+    if (!words)
         return false;
     for (char **word = words; *word; word++) {
         bool defines = g_str_has_prefix(*word, "-D");

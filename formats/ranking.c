@@ -1,5 +1,6 @@
 #include "formats/ranking.h"
 
+#include "base/compare.h"
 #include "formats/variant.h"
 
 #include <stdlib.h>
@@ -38,14 +39,10 @@ typedef struct {
     km_batch *rows;
 } reading;
 
-static int compare_ids(const km_id *a, const km_id *b) {
-    return memcmp(a, b, sizeof *a);
-}
-
 static int compare_runs(const void *first, const void *second) {
     const km_run *a = *(const km_run *const *)first, *b = *(const km_run *const *)second;
     int order = strcmp(a->started, b->started);
-    return order ? order : compare_ids(&a->id, &b->id);
+    return order ? order : km_compare_ids(&a->id, &b->id);
 }
 
 void km_runs_in_order(const km_batch *rows, GPtrArray *runs) {
@@ -63,9 +60,9 @@ km_cost km_measured_time(const km_measurement *measurement) {
 
 static int compare_choices(const void *left, const void *right) {
     const placed_choice *a = left, *b = right;
-    int order = compare_ids(&a->machine, &b->machine);
-    order = order ? order : compare_ids(&a->device, &b->device);
-    return order ? order : compare_ids(&a->id, &b->id);
+    int order = km_compare_ids(&a->machine, &b->machine);
+    order = order ? order : km_compare_ids(&a->device, &b->device);
+    return order ? order : km_compare_ids(&a->id, &b->id);
 }
 
 static int compare_entries(const void *left, const void *right) {
@@ -83,7 +80,7 @@ static int compare_standings(const void *left, const void *right) {
         return a->outcome == KM_OK ? -1 : 1;
     if (a->time.value != b->time.value)
         return a->time.value < b->time.value ? -1 : 1;
-    return compare_ids(&a->choice, &b->choice);
+    return km_compare_ids(&a->choice, &b->choice);
 }
 
 static GHashTable *new_numbering(void) {

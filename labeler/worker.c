@@ -269,9 +269,8 @@ km_outcome km_worker_prepare(km_worker *worker, const km_kernel *kernel, const k
     worker->binary = json_object_get(reply, "binary") ? km_json_get_bytes(reply, "binary") : NULL;
     if (outcome == KM_TIMEOUT)
         return fail(worker, KM_BUILD_FAILED, "the build %s", worker->reason);
-    *prepared = (km_prepared){.compile_s = km_json_get_real(reply, "compile_s"),
-                              .max_work_group = (uint64_t)km_json_get_int(reply, "max_work_group"),
-                              .binary = worker->binary};
+    *prepared =
+        (km_prepared){.compile_s = km_json_get_real(reply, "compile_s"), .binary = worker->binary};
     return outcome;
 }
 
@@ -346,7 +345,6 @@ km_outcome km_worker_check(km_worker *worker, km_shape work_group, double timeou
     if (outcome != KM_OK)
         return outcome;
     checked->sample = read_sample(json_object_get(reply, "sample"));
-    checked->seconds = fmin(checked->sample.kernel_s, checked->sample.time_s);
     const json_t *extents = json_object_get(reply, "extents");
     for (size_t i = 0; checked->extents && i < worker->allocation_count; i++)
         checked->extents[i] = (uint64_t)json_integer_value(json_array_get(extents, i));

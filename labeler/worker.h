@@ -28,7 +28,7 @@ enum { KM_WORKER_PROGRAMS = 64 };
 
 typedef struct {
     double compile_s;
-    uint64_t max_work_group; /* for this kernel on this device */
+    uint64_t max_work_group; /* for this kernel on this device; known inside the worker only */
     GBytes *binary; /* native code that it compiled, or NULL; kept until it is prepared again */
 } km_prepared;
 
@@ -56,7 +56,6 @@ typedef struct {
 typedef struct {
     GBytes *output; /* km_output_digest's, or a program's behaviour; the caller's to release. NULL
                        for observed memory. */
-    double seconds; /* the launch, without the compilation that a first one may cause */
     km_sample sample;
     /* If not NULL, the caller's room for each allocation's touched extent in observed memory,
      * rounded up to whole pages. */

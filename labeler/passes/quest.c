@@ -6,7 +6,6 @@
 
 #include <math.h>
 #include <string.h>
-#include <sys/resource.h>
 
 enum { MOST_LEADERS = 4096, MOST_HELD_ROWS = 100000 };
 
@@ -28,18 +27,10 @@ struct km_pass_quest {
     GError *trouble; /* the bench's */
 };
 
-static double processor_s(int whose) {
-    struct rusage used;
-    getrusage(whose, &used);
-    return (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
-           (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) * 1e-6;
-}
-
 static double budget_clock(const km_pass_quest *quest) {
     if (!quest->plan.processor_time)
         return km_now();
-    return processor_s(RUSAGE_SELF) + processor_s(RUSAGE_CHILDREN) +
-           km_pass_env_processor_s(quest->plain);
+    return km_processor_time() + km_pass_env_processor_s(quest->plain);
 }
 
 static double share_spent(const km_pass_quest *quest) {

@@ -1,14 +1,14 @@
 #include "labeler/plan/macros.h"
 
+#include "base/words.h"
+
 #include <string.h>
 
 /* The options' words, with each "-D NAME" joined into one. */
 static GPtrArray *split_options(const char *options) {
     GPtrArray *joined = g_ptr_array_new_with_free_func(g_free);
-    g_auto(GStrv) words = NULL;
-    if (!g_shell_parse_argv(options, NULL, &words, NULL))
-        return joined;
-    for (char **word = words; *word; word++) {
+    g_auto(GStrv) words = km_words_split(options, NULL);
+    for (char **word = words; word && *word; word++) {
         bool apart = strcmp(*word, "-D") == 0 && word[1];
         g_ptr_array_add(joined, g_strconcat(word[0], apart ? word[1] : NULL, NULL));
         word += apart;

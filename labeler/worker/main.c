@@ -10,7 +10,6 @@
 #include <math.h>
 #include <poll.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 static const km_backend *const backends[] = {&km_opencl_backend, &km_openmp_backend,
@@ -81,7 +80,6 @@ static bool do_prepare(const json_t *request, json_t *reply, GError **error) {
         json_object_set_new(
             reply, "binary",
             km_json_bytes(km_bytes_view(prepared.binary).data, g_bytes_get_size(prepared.binary)));
-    json_object_set_new(reply, "max_work_group", json_integer((json_int_t)prepared.max_work_group));
     return true;
 }
 
@@ -172,18 +170,6 @@ static const struct {
                   {"fill", do_fill},      {"check", do_check}, {"sample", do_sample},
                   {"release", do_release}};
 
-static double processor_seconds(void) {
-    double seconds = 0;
-    const __rusage_who_t whose[] = {RUSAGE_SELF, RUSAGE_CHILDREN};
-    for (size_t i = 0; i < G_N_ELEMENTS(whose); i++) {
-        struct rusage used;
-        getrusage(whose[i], &used);
-        seconds += (double)(used.ru_utime.tv_sec + used.ru_stime.tv_sec) +
-                   (double)(used.ru_utime.tv_usec + used.ru_stime.tv_usec) * 1e-6;
-    }
-    return seconds;
-}
-
 /* Whether the request has a team, which then stands by. */
 static bool gather(const json_t *request) {
     km_team team = {(int)km_json_get_int(request, "threads"),
@@ -218,7 +204,7 @@ static bool answer(GBytes *message) {
     }
     json_object_set_new(reply, "outcome", json_integer(outcome));
     json_object_set_new(reply, "driver_s", json_real(km_now() - began - state.own_s));
-    json_object_set_new(reply, "processor_s", json_real(processor_seconds()));
+    json_object_set_new(reply, "processor_s", json_real(km_processor_time()));
     g_autofree char *text = km_json_text(reply);
     return km_channel_send(KM_CHILD_CHANNEL, text, strlen(text));
 }
