@@ -8,7 +8,9 @@
 #include <string.h>
 
 enum { HIDDEN = 64, BLOCKS = 3, BATCH = 64, TARGET_PERIOD = 100, MEMORY = 100000 };
-static const float discount = 0.95F, failure_reward = -1, learning_rate = 1e-3F;
+/* With a discount near 1, putting a gain off costs less than the network's own error, and the agent
+ * spends its steps on nothing. */
+static const float discount = 0.7F, failure_reward = -1, learning_rate = 1e-3F;
 
 /* Observations further than this many deviations from the mean are cut off there. */
 static const float furthest = 5;

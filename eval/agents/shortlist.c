@@ -8,7 +8,7 @@ float *km_gains_over(const km_task *task, size_t baseline) {
         double usual = km_task_charge(task, i, baseline);
         for (size_t c = 0; !isnan(usual) && c < task->choice_count; c++) {
             double gain = log(usual / km_task_charge(task, i, c));
-            gains[i * task->choice_count + c] = (float)fmin(fmax(gain, -G_LN2), G_LN2);
+            gains[i * task->choice_count + c] = (float)(isnan(gain) ? -G_LN2 : fmin(gain, G_LN2));
         }
     }
     return gains;

@@ -5,9 +5,9 @@
 
 #include "eval/task.h"
 
-/* For each sample and choice, the logarithm of the baseline's cost over the choice's. It is cut off
- * at a factor of two either way, so that one sample cannot outweigh many, and an illegal choice
- * gets the worst. */
+/* For each sample and choice, the logarithm of the baseline's cost over the choice's. A gain is cut
+ * off at a factor of two, so that one windfall cannot outweigh many samples, but a loss counts in
+ * full. An illegal choice counts as twice the cost. */
 float *km_gains_over(const km_task *task, size_t baseline);
 
 /* Up to `most` choices (uint32_t). The first has the best mean gain, and each next one adds most to

@@ -19,8 +19,8 @@ static const km_growth growth = {.most_depth = 6,
                                  .cut_share = 0.2};
 static const double least_leaf_rows = 3;
 
-/* How far the forest may be believed; the rows that each tree did not see decide. */
-static const double trusts[] = {0, 0.5, 1};
+/* How far the forest may be believed, if at all; the rows that each tree did not see decide. */
+static const double trusts[] = {0.5, 1}, standard_errors = 2;
 
 static const km_setting settings[] = {
     {"shortlist", "How many variants it chooses among, beside the baseline", "6", NULL, false},
@@ -122,27 +122,35 @@ static float *grow_forest(chooser *model, const km_training *training, const flo
     return unseen;
 }
 
-static double gain_at(const chooser *model, const km_task *task, const float *gains,
-                      const float *corrections, double trust) {
+static size_t pick_at(const chooser *model, const float *corrections, double trust) {
     g_autofree double *scores = g_new(double, model->choice_count);
-    double sum = 0;
-    for (size_t i = 0; i < task->sample_count; i++) {
-        rate(model, corrections + i * model->list->len, trust, scores);
-        size_t pick = 0;
-        for (size_t c = 1; c < model->choice_count; c++)
-            pick = scores[c] > scores[pick] ? c : pick;
-        sum += gains[i * model->choice_count + pick];
+    rate(model, corrections, trust, scores);
+    size_t pick = 0;
+    for (size_t c = 1; c < model->choice_count; c++)
+        pick = scores[c] > scores[pick] ? c : pick;
+    return pick;
+}
+
+/* What trusting the forest adds to the gains, less a margin for luck. */
+static double proven_worth(const chooser *model, size_t count, const float *gains,
+                           const float *corrections, double trust) {
+    double sum = 0, squares = 0;
+    for (size_t i = 0; i < count; i++, gains += model->choice_count) {
+        const float *own = corrections + i * model->list->len;
+        double added = gains[pick_at(model, own, trust)] - gains[pick_at(model, own, 0)];
+        sum += added;
+        squares += added * added;
     }
-    return sum;
+    return sum - standard_errors * sqrt(fmax(squares - sum * sum / (double)count, 0));
 }
 
 static void learn_corrections(chooser *model, const km_training *training, const float *gains) {
     g_autofree float *unseen = grow_forest(model, training, gains);
-    double most = -INFINITY;
+    double most = 0;
     for (size_t t = 0; t < G_N_ELEMENTS(trusts); t++) {
-        double gain = gain_at(model, training->task, gains, unseen, trusts[t]);
-        model->trust = gain > most ? trusts[t] : model->trust;
-        most = fmax(most, gain);
+        double worth = proven_worth(model, training->task->sample_count, gains, unseen, trusts[t]);
+        model->trust = worth > most ? trusts[t] : model->trust;
+        most = fmax(most, worth);
     }
 }
 
@@ -231,7 +239,7 @@ static void *load(GVariant *saved, size_t choice_count, GError **error) {
 }
 
 const km_model km_coreset_model = {.name = "coreset",
-                                   .version = 1,
+                                   .version = 2,
                                    .settings = settings,
                                    .plan = plan,
                                    .fit = fit,

@@ -66,7 +66,8 @@ def make(given: argparse.Namespace, name: str, objective: str, programs: Rows) -
         rows = [{"id": program["id"], "sequence": name} for program in programs]
         return {"command": f"kernelmill optimize --passes {goal} --sequence={name}", "rows": rows}
     if name == "CORL":
-        options = [f"--budget={given.training}", "--episodes=100000", "--visits=1"]
+        options = [f"--budget={given.training}", "--episodes=100000"]
+        options.append("--visits=1" if objective == "time" else "--grain=passes")
         rows = cross_train(given.dataset, given.work, programs, goal, *options)
         return {"command": " ".join(["kernelmill corl", goal, *options]), "rows": rows}
     options = [goal, f"--search={name}", f"--tries={given.tries}"]

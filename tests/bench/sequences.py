@@ -183,7 +183,9 @@ def learned_picks(dataset: Path, folds: list[list[Program]], model: str) -> dict
     wanted = next(row["id"] for row in evaluations if json.loads(row["scores"]) == scores[0])
     sequences = sequences_by_choice(dataset)
     results = read_table(dataset, "results")
-    return {row["case"]: sequences[row["choice"]] for row in results if row["evaluation"] == wanted}
+    picks = {row["case"]: sequences[row["choice"]] for row in results if row["evaluation"] == wanted}
+    # Where every sequence fails, there is nothing to choose.
+    return {each.case: picks.get(each.case, BASELINE) for fold in folds for each in fold}
 
 
 def without_internalize(dataset: Path) -> Path:

@@ -60,13 +60,15 @@ static void the_shortlist_has_only_what_adds_something(void **unused) {
     assert_int_equal(one->len, 1);
 }
 
-static void neither_a_windfall_nor_a_failure_counts_beyond_a_factor_of_two(void **unused) {
+static void a_windfall_is_cut_off_and_a_loss_is_not(void **unused) {
     (void)unused;
     g_autofree table *made = new_table(true, 1);
     made->cells[0][RISKY].cost.value *= 1e-9;
     made->cells[0][COPY].cost.value = NAN;
+    made->cells[0][HARMFUL].cost.value *= 100;
     g_autofree float *gains = km_gains_over(&made->task, USUAL);
     assert_true(gains[RISKY] == (float)G_LN2 && gains[COPY] == (float)-G_LN2 && gains[USUAL] == 0);
+    assert_true(fabs(gains[HARMFUL] + log(110)) < 1e-5);
 }
 
 /* How often each choice is picked for each kind of new program, by a model that was saved. */
@@ -120,7 +122,7 @@ static void where_nothing_gains_it_keeps_the_baseline(void **unused) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_shortlist_has_only_what_adds_something),
-        cmocka_unit_test(neither_a_windfall_nor_a_failure_counts_beyond_a_factor_of_two),
+        cmocka_unit_test(a_windfall_is_cut_off_and_a_loss_is_not),
         cmocka_unit_test(it_leaves_the_baseline_only_for_a_gain),
         cmocka_unit_test(code_that_tells_nothing_gets_the_best_fixed_choice),
         cmocka_unit_test(where_nothing_gains_it_keeps_the_baseline)};
