@@ -9,7 +9,7 @@ typedef struct {
     int decimals;
 } metric_column;
 
-/* The first two can rank. Both lists end with one that has no key. */
+/* The first two can rank. Each list ends with one that has no key. */
 static const metric_column of_cases[] = {{"accuracy", "accuracy %", 100, 1},
                                          {"regret", "regret %", 100, 1},
                                          {"f1", "F1", 1, 3},
@@ -26,7 +26,16 @@ static const metric_column of_nodes[] = {{"f1", "F1 %", 100, 1},
                                          {"mcc", "MCC", 1, 3},
                                          {0}};
 
+/* Any sequence may be entered, so there are no classes. */
+static const metric_column of_replays[] = {{"accuracy", "best or tied %", 100, 1},
+                                           {"regret", "regret %", 100, 1},
+                                           {"geometric_speedup", "geomean", 1, 3},
+                                           {"oracle_share", "gain %", 100, 0},
+                                           {0}};
+
 static const metric_column *metrics_of(const json_t *standings) {
+    if (json_object_get(standings, "replayed_with"))
+        return of_replays;
     return json_object_get(standings, "nodes") ? of_nodes : of_cases;
 }
 
@@ -131,7 +140,7 @@ km_tabular *km_standings_table(const json_t *standings, bool named) {
         "Entries share a rank where a paired test cannot tell their %s apart; sd is its "
         "spread over seeds.",
         ranked_by);
-    if (json_object_get(standings, "replayed_with"))
+    if (metrics == of_replays)
         km_tabular_note(table,
                         "Each sequence was built with %s, run and checked just now. Speedups are "
                         "over %s, and the oracle takes each case's best entry.",
@@ -143,7 +152,7 @@ km_tabular *km_standings_table(const json_t *standings, bool named) {
             "Speedups and the share of the oracle's gain are over the best fixed choice, %s.",
             km_json_get_text(standings, "best_fixed"));
     note_blind(table, json_object_get(standings, "entries"),
-               metrics == of_cases ? "code" : "edges");
+               metrics == of_nodes ? "edges" : "code");
     return table;
 }
 
