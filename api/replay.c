@@ -192,8 +192,7 @@ json_t *km_replay_standings(const km_arena *arena, const GPtrArray *entries,
     json_array_remove(json_object_get(standings, "controls"), 0);
     json_object_del(standings, "choices");
     json_object_del(standings, "best_fixed");
-    json_object_update_new(standings, json_pack("{ssss}", "baseline", all.task->baseline,
-                                                "replayed_with", "LLVM " KM_LLVM_VERSION));
+    json_object_set_new(standings, "replayed_with", json_string("LLVM " KM_LLVM_VERSION));
     return standings;
 }
 

@@ -146,6 +146,9 @@ km_tabular *km_standings_table(const json_t *standings, bool named) {
                         "over %s, and the oracle takes each case's best entry.",
                         km_json_get_text(standings, "replayed_with"),
                         km_json_get_text(standings, "baseline"));
+    else if (json_object_get(standings, "baseline"))
+        km_tabular_note(table, "Speedups and the share of the oracle's gain are over %s.",
+                        km_json_get_text(standings, "baseline"));
     else if (metrics == of_cases)
         km_tabular_note(
             table,

@@ -200,7 +200,8 @@ json_t *km_standings(const km_task *task, const GPtrArray *entries, km_metric ra
     g_autofree size_t *oracle = km_task_labels(task);
     json_t *curves = json_array();
     return json_pack(
-        "{ss so* sI sI so so so s[oo] ss so}", "ranked_by", km_metric_names[ranked_by], "nodes",
+        "{ss* ss so* sI sI so so so s[oo] ss so}", "baseline", task->baseline, "ranked_by",
+        km_metric_names[ranked_by], "nodes",
         km_task_labels_nodes(task) ? json_integer((json_int_t)km_task_pick_count(task)) : NULL,
         "cases", (json_int_t)task->sample_count, "programs", (json_int_t)count_programs(task),
         "choices", km_choice_names(task), "best_fixed",

@@ -48,7 +48,9 @@ def folder(kernelmill, tmp_path_factory):
 @pytest.fixture(scope="module")
 def sizes(kernelmill, folder):
     listing = folder / "sizes.txt"
-    listing.write_bytes(f"\ufeff# mine\r\n internalize \t Oz # all\r\n\r\n{WHOLE}\r\n{WRONG}".encode())
+    listing.write_bytes(
+        f"\ufeff# mine\r\n internalize \t Oz # all\r\n\r\n{WHOLE}\r\n{WRONG}".encode()
+    )
     dataset = shutil.copy(folder / "plain.h5", folder / "sizes.h5")
     made = kernelmill.json("sequences", dataset, SIZE, "--from", listing)
     assert made == {"programs": 3, "variants": 9, "failed": 1}
@@ -98,7 +100,8 @@ def test_the_built_in_sequences_run(kernelmill, root, folder, name):
 
 
 @pytest.mark.parametrize(
-    ("text", "message"), [("O3\nO3 dot-cfg\n", "line 2: there is no step"), ("# none\n", "must hold")]
+    ("text", "message"),
+    [("O3\nO3 dot-cfg\n", "line 2: there is no step"), ("# none\n", "must hold")],
 )
 def test_a_bad_list_adds_nothing(kernelmill, folder, tmp_path, text, message):
     (tmp_path / "list").write_text(text)
@@ -130,10 +133,19 @@ def test_corl_learns_to_shrink_code_and_reuses_its_rows(kernelmill, folder, tmp_
     again = kernelmill.json(*training, "--episodes=0", "-o", tmp_path / "again.model")
     assert again["episodes"] == 0 and again["remembered_steps"] > 3 * 15
 
-    (chosen,) = kernelmill.json("sequences", copy, SIZE, "--agent", agent, "--programs=steps")["chosen"]
+    adding = ["sequences", copy, SIZE, "--agent", agent, "--programs=squares"]
+    (chosen,) = kernelmill.json(*adding)["chosen"]
+    recipes = {row["id"]: row["recipe"] for row in read_table(copy, "builds")}
+    recipes = {row["id"]: recipes[row["build"]] for row in read_table(copy, "choices")}
+    counts = {
+        recipes[row["choice"]]: row["instructions"]
+        for row in read_table(copy, "measurements")
+        if f"c_{row['case']}" == chosen["id"] and "o3-" in recipes[row["choice"]]
+    }
+    least, most = min(counts.values()), max(counts.values())
+    assert counts[f"passes {chosen['sequence']} -- -O1"] <= least + (most - least) / 5
+
     asking = ["optimize", "--passes", folder / "steps.c"]
-    replayed = kernelmill.json(*asking, SIZE, "--sequence", chosen["sequence"])
-    assert replayed["score"] > 0.7
     assert kernelmill.json(*asking, SIZE, "--search=corl", "--model", agent)["tries"] == 1
     other = kernelmill(*asking, "--objective=text", "--search=corl", "--model", agent, status=1)
     assert "trained for --objective size" in other.stderr

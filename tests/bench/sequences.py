@@ -91,7 +91,9 @@ def harvest(corpus: Path, work: Path, cap_s: float) -> None:
         alone = work / "one.h5"
         alone.unlink(missing_ok=True)
         done[name] = kernelmill("harvest", path, *options, "--any-status", "-o", alone)
-        done[name]["why"] = (read_table(alone, "plans") or read_table(alone, "kernels"))[0]["outcome"]
+        done[name]["why"] = (read_table(alone, "plans") or read_table(alone, "kernels"))[0][
+            "outcome"
+        ]
         for dataset in ("table.h5", "agent.h5") if done[name]["cases"] else ():
             subprocess.run([PROGRAM, "merge", alone, "-o", work / dataset], check=True)
         log.write_text(json.dumps(done, indent=1))
@@ -142,7 +144,9 @@ def read_programs(dataset: Path, work: Path) -> list[Program]:
     programs = {}
     for case in read_table(dataset, "cases"):
         suite, name = origins[case["kernel"]]["suite"], origins[case["kernel"]]["name"]
-        programs[case["id"]] = Program(case["id"], name, folders[suite, name], traits[case["kernel"]])
+        programs[case["id"]] = Program(
+            case["id"], name, folders[suite, name], traits[case["kernel"]]
+        )
     sequences = sequences_by_choice(dataset)
     for row in read_table(dataset, "measurements"):
         program, sequence = programs[row["case"]], sequences[row["choice"]]
@@ -183,7 +187,9 @@ def learned_picks(dataset: Path, folds: list[list[Program]], model: str) -> dict
     wanted = next(row["id"] for row in evaluations if json.loads(row["scores"]) == scores[0])
     sequences = sequences_by_choice(dataset)
     results = read_table(dataset, "results")
-    picks = {row["case"]: sequences[row["choice"]] for row in results if row["evaluation"] == wanted}
+    picks = {
+        row["case"]: sequences[row["choice"]] for row in results if row["evaluation"] == wanted
+    }
     # Where every sequence fails, there is nothing to choose.
     return {each.case: picks.get(each.case, BASELINE) for fold in folds for each in fold}
 

@@ -12,6 +12,8 @@ def board(root):
 
 def benchmarks(board, released):
     found = {path.parent: json.loads(path.read_text()) for path in board.glob("*/benchmark.json")}
+    # Entries of the task `passes` are replayed, and only on request.
+    found = {folder: pinned for folder, pinned in found.items() if pinned["task"] != "passes"}
     return [folder for folder, pinned in found.items() if ("dataset" in pinned) == released]
 
 
