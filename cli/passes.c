@@ -36,7 +36,8 @@ static void print_lists(json_t *steps, json_t *knobs) {
     for (size_t i = 0; i < json_array_size(steps); i++)
         puts(json_string_value(json_array_get(steps, i)));
     for (size_t i = 0; i < json_array_size(knobs); i++)
-        printf("@%s=%d..%d\n", km_knobs[i].name, km_knobs[i].least, km_knobs[i].most);
+        printf("@%s=%d..%d\n", km_pass_knobs[i].name, km_pass_knobs[i].least,
+               km_pass_knobs[i].most);
 }
 
 static bool run(G_GNUC_UNUSED char **operands, GError **error) {
@@ -53,7 +54,7 @@ static bool run(G_GNUC_UNUSED char **operands, GError **error) {
         add_steps(steps, km_grain_actions(KM_GRAIN_PARAMETERS));
         add_steps(steps, km_other_steps);
     }
-    for (const km_knob *knob = km_knobs; !grain_name && knob->name; knob++)
+    for (const km_pass_knob *knob = km_pass_knobs; !grain_name && knob->name; knob++)
         json_array_append_new(knobs, json_pack("{sssisi}", "name", knob->name, "least", knob->least,
                                                "most", knob->most));
     if (as_json)

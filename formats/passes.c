@@ -89,7 +89,7 @@ const char *const km_other_steps[] = {"O1", "O2", "O3", "Os", "Oz", "internalize
 
 static const char *const grain_names[] = {"slices", "passes", "parameters"};
 
-const km_knob km_knobs[] = {
+const km_pass_knob km_pass_knobs[] = {
     {"allow-unroll-and-jam", 0, 1},
     {"disable-lftr", 0, 1},
     {"disable-licm-promotion", 0, 1},
@@ -203,7 +203,7 @@ static bool parse_name(km_step *step, const char *name, const char *parameters, 
 static bool parse_knob(km_step *step, const char *setting, GError **error) {
     size_t length = strcspn(setting, "=");
     g_autofree char *name = g_strndup(setting, length);
-    const km_knob *knob = km_knobs;
+    const km_pass_knob *knob = km_pass_knobs;
     while (knob->name && strcmp(knob->name, name) != 0)
         knob++;
     if (!knob->name)

@@ -38,10 +38,10 @@ extern const char *const km_other_steps[];
 typedef struct {
     const char *name;
     int least, most;
-} km_knob;
+} km_pass_knob;
 
 /* Ends with one that has no name. */
-extern const km_knob km_knobs[];
+extern const km_pass_knob km_pass_knobs[];
 
 /* The steps of a sequence, or NULL if one is not valid. */
 GStrv km_passes_split(const char *sequence, GError **error);

@@ -192,7 +192,7 @@ void km_meters_calibrate(km_meters *meters) {
     g_auto(km_window) window = {0};
     km_window_read(&window, meters->all, rest, NULL);
     for (guint i = 0; i < window.traces->len; i++) {
-        const km_trace *trace = &g_array_index(window.traces, km_trace, i);
+        const km_power_trace *trace = &g_array_index(window.traces, km_power_trace, i);
         trace->meter->idle_w = km_window_watts(&window, trace);
     }
     meters->idle_w = km_window_watts(&window, NULL);
@@ -216,7 +216,7 @@ static bool write_texts(km_meters *meters, const km_window *window) {
     GString *method = g_string_new(NULL);
     g_string_printf(method, "mean over %.1f s, idle included", window->to - window->from);
     for (guint i = 0; i < window->traces->len; i++) {
-        const km_trace *trace = &g_array_index(window->traces, km_trace, i);
+        const km_power_trace *trace = &g_array_index(window->traces, km_power_trace, i);
         double watts = km_window_watts(window, trace);
         g_autofree char *how = isnan(watts) ? g_strdup("no reading") : how_read(trace->meter);
         g_string_append_printf(method, "; %s: %s", trace->meter->name, how);

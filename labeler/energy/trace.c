@@ -12,26 +12,26 @@ typedef struct {
     double time, joules;
 } point;
 
-km_trace km_trace_start(km_meter *meter) {
-    return (km_trace){meter, g_array_new(FALSE, FALSE, sizeof(point)), NAN, NAN, false};
+km_power_trace km_power_trace_start(km_meter *meter) {
+    return (km_power_trace){meter, g_array_new(FALSE, FALSE, sizeof(point)), NAN, NAN, false};
 }
 
-void km_trace_clear(void *trace) {
-    g_array_unref(((km_trace *)trace)->points);
+void km_power_trace_clear(void *trace) {
+    g_array_unref(((km_power_trace *)trace)->points);
 }
 
-static const point *point_at(const km_trace *trace, guint index) {
+static const point *point_at(const km_power_trace *trace, guint index) {
     return &g_array_index(trace->points, point, index);
 }
 
-static void add_point(km_trace *trace, double time, double joules) {
+static void add_point(km_power_trace *trace, double time, double joules) {
     guint count = trace->points->len;
     point next = {time, count ? point_at(trace, count - 1)->joules + joules : 0};
     g_array_append_val(trace->points, next);
 }
 
 /* Only updates become points, so that a window holds a whole number of them. */
-static void add_count(km_trace *trace, double time, double value) {
+static void add_count(km_power_trace *trace, double time, double value) {
     double range = trace->meter->range_j, joules = value - trace->last_value;
     if (joules < 0) {
         joules += range;
@@ -42,7 +42,7 @@ static void add_count(km_trace *trace, double time, double value) {
         add_point(trace, time - fmin(time - trace->last_time, trace->meter->period_s) / 2, joules);
 }
 
-void km_trace_add(km_trace *trace, double time, double value) {
+void km_power_trace_add(km_power_trace *trace, double time, double value) {
     trace->broken |= !(value >= 0) || time - trace->last_time > longest_silence_s;
     if (trace->meter->joules)
         add_count(trace, time, value);
@@ -53,7 +53,7 @@ void km_trace_add(km_trace *trace, double time, double value) {
 }
 
 /* `time` lies between the first point and the last. */
-static double joules_at(const km_trace *trace, double time) {
+static double joules_at(const km_power_trace *trace, double time) {
     guint low = 0, high = trace->points->len - 1;
     while (high - low > 1) {
         guint middle = (low + high) / 2;
@@ -64,7 +64,7 @@ static double joules_at(const km_trace *trace, double time) {
            (after->joules - before->joules) * (time - before->time) / (after->time - before->time);
 }
 
-double km_trace_watts(const km_trace *trace, double from, double to) {
+double km_power_trace_watts(const km_power_trace *trace, double from, double to) {
     if (trace->broken || trace->points->len < 2)
         return NAN;
     double first = fmax(from, point_at(trace, 0)->time);
@@ -75,7 +75,7 @@ double km_trace_watts(const km_trace *trace, double from, double to) {
     return watts > 0 ? watts : NAN;
 }
 
-double km_trace_period(const km_trace *trace) {
+double km_power_trace_period(const km_power_trace *trace) {
     if (trace->broken || trace->points->len < 2)
         return NAN;
     guint count = trace->points->len - 1;

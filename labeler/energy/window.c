@@ -8,18 +8,18 @@
 enum { READ_EVERY_US = 10000, PROBE_EVERY_US = 1000, PROBED_UPDATES = 5 };
 static const double longest_probe_s = 2.5, least_window_s = 0.25, least_settling_s = 0.05;
 
-static km_trace *trace_at(const km_window *window, guint index) {
-    return &g_array_index(window->traces, km_trace, index);
+static km_power_trace *trace_at(const km_window *window, guint index) {
+    return &g_array_index(window->traces, km_power_trace, index);
 }
 
 static void start(km_window *window, GPtrArray *meters) {
-    *window = (km_window){.traces = g_array_new(FALSE, FALSE, sizeof(km_trace))};
-    g_array_set_clear_func(window->traces, km_trace_clear);
+    *window = (km_window){.traces = g_array_new(FALSE, FALSE, sizeof(km_power_trace))};
+    g_array_set_clear_func(window->traces, km_power_trace_clear);
     for (guint i = 0; i < meters->len; i++) {
         km_meter *meter = meters->pdata[i];
         if (meter->fault)
             continue;
-        km_trace trace = km_trace_start(meter);
+        km_power_trace trace = km_power_trace_start(meter);
         g_array_append_val(window->traces, trace);
         window->period_s = fmax(window->period_s, meter->period_s);
     }
@@ -29,22 +29,22 @@ void km_window_clear(km_window *window) {
     g_clear_pointer(&window->traces, g_array_unref);
 }
 
-static void read_once(km_trace *trace) {
+static void read_once(km_power_trace *trace) {
     const km_meter *meter = trace->meter;
     double before = km_now();
     double value = (meter->joules ? meter->joules : meter->watts)(meter->state);
-    km_trace_add(trace, (before + km_now()) / 2, value);
+    km_power_trace_add(trace, (before + km_now()) / 2, value);
 }
 
 double km_window_probe(km_meter *meter) {
-    km_trace trace = km_trace_start(meter);
+    km_power_trace trace = km_power_trace_start(meter);
     double deadline = km_now() + longest_probe_s;
     while (trace.points->len < PROBED_UPDATES && !trace.broken && km_now() < deadline) {
         read_once(&trace);
         g_usleep(PROBE_EVERY_US);
     }
-    double period = km_trace_period(&trace);
-    km_trace_clear(&trace);
+    double period = km_power_trace_period(&trace);
+    km_power_trace_clear(&trace);
     return period;
 }
 
@@ -85,21 +85,22 @@ bool km_window_read(km_window *window, GPtrArray *meters, km_load load, void *da
     return ran;
 }
 
-static double total_watts(const km_window *window, const km_trace *only, double from, double to) {
+static double total_watts(const km_window *window, const km_power_trace *only, double from,
+                          double to) {
     if (only)
-        return km_trace_watts(only, from, to);
+        return km_power_trace_watts(only, from, to);
     double watts = 0;
     for (guint i = 0; i < window->traces->len; i++)
         if (km_meter_added(trace_at(window, i)->meter))
-            watts += km_trace_watts(trace_at(window, i), from, to);
+            watts += km_power_trace_watts(trace_at(window, i), from, to);
     return watts > 0 ? watts : NAN;
 }
 
-double km_window_watts(const km_window *window, const km_trace *only) {
+double km_window_watts(const km_window *window, const km_power_trace *only) {
     return total_watts(window, only, window->from, window->to);
 }
 
-double km_window_peak_watts(const km_window *window, const km_trace *only) {
+double km_window_peak_watts(const km_window *window, const km_power_trace *only) {
     double peak = km_window_watts(window, only);
     if (isnan(peak))
         return NAN;

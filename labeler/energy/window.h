@@ -6,7 +6,7 @@
 #include "labeler/energy/trace.h"
 
 typedef struct {
-    GArray *traces; /* a km_trace for each readable meter */
+    GArray *traces; /* a km_power_trace for each readable meter */
     double from, to;
     double period_s; /* of the slowest counter */
 } km_window;
@@ -23,7 +23,7 @@ bool km_window_read(km_window *window, GPtrArray *meters, km_load load, void *da
 
 /* The mean power over the window, and the highest mean over a short part of it: of one trace, or of
  * the total if `only` is NULL. NaN if a meter that counts has no reading. */
-double km_window_watts(const km_window *window, const km_trace *only);
-double km_window_peak_watts(const km_window *window, const km_trace *only);
+double km_window_watts(const km_window *window, const km_power_trace *only);
+double km_window_peak_watts(const km_window *window, const km_power_trace *only);
 
 #endif

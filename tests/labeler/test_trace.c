@@ -24,26 +24,26 @@ static void stepping_and_wrapping_counters_give_their_power(void **state G_GNUC_
         km_meter meter = {.joules = unread,
                           .period_s = g_rand_double_range(random, 0.001, 0.1),
                           .range_j = watts * g_rand_double_range(random, 0.3, 2)};
-        km_trace trace = km_trace_start(&meter);
+        km_power_trace trace = km_power_trace_start(&meter);
         for (int i = 0; i < 110; i++) {
             double time = start + i * 0.01 + g_rand_double(random) * 0.002;
             double counted = floor(time / meter.period_s) * meter.period_s * watts;
-            km_trace_add(&trace, time, fmod(counted, meter.range_j));
+            km_power_trace_add(&trace, time, fmod(counted, meter.range_j));
         }
-        assert_near(km_trace_watts(&trace, start, start + 1.1), watts, 0.015);
+        assert_near(km_power_trace_watts(&trace, start, start + 1.1), watts, 0.015);
         if (meter.period_s > 0.05)
-            assert_near(km_trace_period(&trace), meter.period_s, 0.2);
-        km_trace_clear(&trace);
+            assert_near(km_power_trace_period(&trace), meter.period_s, 0.2);
+        km_power_trace_clear(&trace);
     }
 }
 
 static double watts_of(double range_j, double step_s, const double readings[static 6]) {
     km_meter meter = {.joules = unread, .range_j = range_j, .period_s = 0.001};
-    km_trace trace = km_trace_start(&meter);
+    km_power_trace trace = km_power_trace_start(&meter);
     for (int i = 0; i < 6; i++)
-        km_trace_add(&trace, i * step_s, readings[i]);
-    double watts = km_trace_watts(&trace, 0, 5 * step_s);
-    km_trace_clear(&trace);
+        km_power_trace_add(&trace, i * step_s, readings[i]);
+    double watts = km_power_trace_watts(&trace, 0, 5 * step_s);
+    km_power_trace_clear(&trace);
     return watts;
 }
 
@@ -62,17 +62,18 @@ static void the_peak_is_that_of_the_sum(void **state G_GNUC_UNUSED) {
     km_meter meters[] = {{.watts = unread, .role = KM_METER_HOST},
                          {.watts = unread, .role = KM_METER_DEVICE},
                          {.watts = unread, .role = KM_METER_DETAIL}};
-    g_auto(km_window) window = {.traces = g_array_new(FALSE, FALSE, sizeof(km_trace)), .to = 1};
-    g_array_set_clear_func(window.traces, km_trace_clear);
+    g_auto(km_window)
+        window = {.traces = g_array_new(FALSE, FALSE, sizeof(km_power_trace)), .to = 1};
+    g_array_set_clear_func(window.traces, km_power_trace_clear);
     for (int m = 0; m < 3; m++) {
-        km_trace trace = km_trace_start(&meters[m]);
+        km_power_trace trace = km_power_trace_start(&meters[m]);
         for (int i = 0; i <= 1000; i++) /* each has a quarter of its own at high power */
-            km_trace_add(&trace, i * 0.001, i / 250 == m ? 50 + 40 * m : 10);
+            km_power_trace_add(&trace, i * 0.001, i / 250 == m ? 50 + 40 * m : 10);
         g_array_append_val(window.traces, trace);
     }
     assert_near(km_window_watts(&window, NULL), 20 + 30, 0.01);
     assert_near(km_window_peak_watts(&window, NULL), 10 + 90, 1e-6);
-    assert_near(km_window_peak_watts(&window, &g_array_index(window.traces, km_trace, 0)), 50,
+    assert_near(km_window_peak_watts(&window, &g_array_index(window.traces, km_power_trace, 0)), 50,
                 1e-6);
 }
 
