@@ -13,7 +13,7 @@
 
 static void sizes_are_parsed_sorted_and_checked(void **state) {
     (void)state;
-    g_autoptr(GArray) sizes = km_plan_parse_sizes("1.5M, 16k,100,16KiB,2GB", NULL);
+    g_autoptr(GArray) sizes = km_plan_parse_sizes("1.5M, 16k,100B,16KiB,2GB", NULL);
     const int64_t expected[] = {100, 16384, 1572864, 2147483648};
     assert_int_equal(sizes->len, G_N_ELEMENTS(expected));
     assert_memory_equal(sizes->data, expected, sizeof expected);
