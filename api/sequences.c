@@ -154,8 +154,9 @@ static void want(const addition *work, const km_program *program, const char *se
 
 static bool make_lists(addition *work, GError **error) {
     const km_sequences_request *request = work->request;
-    g_autoptr(km_corl) agent = NULL;
-    if (request->agent && !(agent = km_corl_read(request->agent, request->objective, error)))
+    g_autoptr(km_corl) agent =
+        request->agent ? km_corl_read(request->agent, request->objective, error) : NULL;
+    if (request->agent && !agent)
         return false;
     for (guint p = 0; p < work->programs->len; p++) {
         const km_program *program = work->programs->pdata[p];
@@ -183,7 +184,10 @@ static GBytes *object_of(km_pass_env *start, const char *sequence, char **argume
     g_autoptr(GBytes) bitcode =
         km_pass_env_step(env, sequence, NULL) ? km_pass_env_bitcode(env, NULL) : NULL;
     GBytes *object = bitcode ? g_hash_table_lookup(made, bitcode) : NULL;
-    if (bitcode && !object && (object = km_bitcode_object(bitcode, arguments, NULL)))
+    if (!bitcode || object)
+        return object;
+    object = km_bitcode_object(bitcode, arguments, NULL);
+    if (object)
         g_hash_table_insert(made, g_steal_pointer(&bitcode), object);
     return object;
 }

@@ -46,9 +46,10 @@ static bool run(char **operands, GError **error) {
                                     {.unconfined = unconfined, .progress = &km_terminal}};
     if (compile && request.objective != KM_PASS_TIME)
         return km_fail_usage(error, "--compile goes with --objective time");
-    g_auto(GStrv) sequences = NULL;
-    if ((from || !agent) &&
-        !(request.sequences = sequences = km_sequences_read(from, request.objective, error)))
+    bool has_list = from || !agent;
+    g_auto(GStrv) sequences = request.sequences =
+        has_list ? km_sequences_read(from, request.objective, error) : NULL;
+    if (has_list && !sequences)
         return false;
     g_autoptr(json_t) made = km_sequences_add(&request, error);
     if (made && as_json)

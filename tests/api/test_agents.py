@@ -17,7 +17,8 @@ PROGRAMS = {
     "squares": "int square(int x) { return x * x; }\n"
     "int main(int n, char **v) { int s = 0; for (int i = 0; i < 90 * n; i++) s += square(i) % 7;\n"
     '  printf("%d\\n", s); }\n',
-    "steps": "long steps(long x) { long c = 0; while (x > 1) { x = x & 1 ? 3 * x + 1 : x / 2; c++; }\n"
+    "steps": "long steps(long x) { long c = 0;\n"
+    "  while (x > 1) { x = x & 1 ? 3 * x + 1 : x / 2; c++; }\n"
     '  return c; }\nint main(int n, char **v) { printf("%ld\\n", steps(26 + n)); }\n',
     # It stands in for a pass that miscompiles: asked too early, the answer is no.
     "telltale": "static inline __attribute__((always_inline)) void tell(int x) {\n"

@@ -24,12 +24,11 @@ from typing import Any
 import h5py
 import numpy as np
 
-ROOT = Path(__file__).resolve().parents[2]
-sys.path.insert(0, str(ROOT / "tests" / "support"))
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "support"))
 
 from tables import read_table
 
-PROGRAM = os.environ.get("KERNELMILL", str(ROOT / "build" / "kernelmill"))
+PROGRAM = os.environ.get("KERNELMILL", str(Path(__file__).parents[2] / "build" / "kernelmill"))
 BASELINE = "O3"
 
 
@@ -236,7 +235,7 @@ def report_choices(table: Path, programs: list[Program], groups: list[list[Progr
     row("coreset, without internalize", learned_picks(without_internalize(table), folds, "coreset"))
     row("boosted, by program", learned_picks(table, folds, "boosted"))
     sequences = sorted({name for program in programs for name in program.samples} - {"control"})
-    fixed = {}
+    fixed: dict[str, str] = {}
     for fold in folds:
         best = best_of([program for program in programs if program not in fold], sequences)
         fixed |= {program.case: best for program in fold}

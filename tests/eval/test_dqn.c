@@ -58,7 +58,7 @@ static void finds_the_optimum_and_then_stops(void **unused) {
         km_episode episode = begin(&own, i % KINDS);
         double left = 1 - (double)i / EPISODES;
         km_dqn_explore(agent, &episode, fmin(1, 0.2 + left));
-        km_dqn_learn(agent, 3 * (i >= EPISODES / 2), fmin(1, 3 * left));
+        km_dqn_learn(agent, i < EPISODES / 2 ? 0 : 3, fmin(1, 3 * left));
     }
     assert_optimal(agent);
 
