@@ -140,6 +140,14 @@ SERIES = [
             ),
             step("harvest --serial", "kernelmill harvest program.c --serial -o loops.h5"),
             Job("analyze -r programl", "kernelmill analyze program.c -r programl --json"),
+            Job("analyze --dataflow all", "kernelmill analyze program.c --dataflow all"),
+            Job(
+                "optimize --passes, Oz checked",
+                "kernelmill optimize program.c --passes --objective size --sequence Oz",
+            ),
+            step("harvest --kind program", "kernelmill harvest program.c --kind program -o own.h5"),
+            step("transform", "kernelmill transform own.h5"),
+            step("sequences", "kernelmill sequences own.h5"),
         ],
     ),
     Series(
@@ -165,6 +173,7 @@ SINGLE = Series(
     [
         Job("--help", "kernelmill eval --help"),
         Job("devices", "kernelmill devices"),
+        Job("passes", "kernelmill passes"),
         Job("leaderboard, released", "kernelmill leaderboard"),
         step("eval, h100-xeon", "kernelmill eval data.h5"),
         step("eval -m mill, h100-xeon", "kernelmill eval data.h5 -m mill"),
