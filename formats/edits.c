@@ -67,11 +67,16 @@ bool km_edits_replace(km_edits *edits, size_t begin, size_t end, const char *tex
     return true;
 }
 
-/* Where the line's text starts, after a byte order mark and `indentation`. */
-static size_t indented_start(const km_edits *edits, size_t offset, char **indentation) {
+/* For a compiler, unlike for `patch`, a carriage return alone ends a line too. */
+static size_t source_line_start(const km_edits *edits, size_t offset) {
     size_t start = line_start(edits, offset);
     const char *lone_return = memrchr(edits->text + start, '\r', offset - start);
-    start = lone_return ? (size_t)(lone_return - edits->text) + 1 : start;
+    return lone_return ? (size_t)(lone_return - edits->text) + 1 : start;
+}
+
+/* Where the line's text starts, after a byte order mark and `indentation`. */
+static size_t indented_start(const km_edits *edits, size_t offset, char **indentation) {
+    size_t start = source_line_start(edits, offset);
     if (start == 0 && offset >= 3 && memcmp(edits->text, "\xEF\xBB\xBF", 3) == 0)
         start = 3;
     size_t end = start;
@@ -95,7 +100,7 @@ bool km_edits_insert_lines(km_edits *edits, size_t offset, const char *lines) {
     size_t start = indented_start(edits, offset, &indentation);
     g_autoptr(GString) text = on_new_lines(lines, indentation);
     g_string_append_printf(text, "\n%s", indentation);
-    size_t line = line_start(edits, offset);
+    size_t line = source_line_start(edits, offset);
     bool continued = line > 1 && (edits->text[line - 2] == '\\' ||
                                   (line > 2 && !memcmp(edits->text + line - 3, "\\\r", 2)));
     bool breaks = start < offset || continued;
@@ -107,7 +112,7 @@ bool km_edits_append_lines(km_edits *edits, size_t offset, size_t like, const ch
     g_autofree char *indentation = NULL;
     indented_start(edits, like, &indentation);
     g_autoptr(GString) text = on_new_lines(lines, indentation);
-    for (size_t i = offset, end = next_line(edits, offset); i < end; i++)
+    for (size_t i = offset, end = next_line(edits, offset); i < end && edits->text[i] != '\r'; i++)
         if (!g_ascii_isspace(edits->text[i])) {
             g_string_append_printf(text, "\n%s", indentation);
             break;

@@ -68,7 +68,7 @@ size_t km_first_code(const km_c_file *file) {
 
 char *km_margin_of(const km_c_span *span) {
     const char *line = span->file->text + span->begin;
-    while (line > span->file->text && line[-1] != '\n')
+    while (line > span->file->text && line[-1] != '\n' && line[-1] != '\r')
         line--;
     return g_strndup(line, strspn(line, " \t"));
 }
@@ -77,6 +77,7 @@ char *km_copy_of(const km_c_span *span) {
     g_autofree char *margin = km_margin_of(span), *newline = g_strconcat("\n", margin, NULL);
     GString *copy = g_string_new_len(span->file->text + span->begin, span->end - span->begin);
     g_string_replace(copy, "\r\n", "\n", 0);
+    g_strdelimit(copy->str, "\r", '\n');
     g_string_replace(copy, "\\\n", "", 0); /* indenting a continued line would change it */
     g_string_replace(copy, newline, "\n", 0);
     return g_string_free(copy, false);

@@ -70,6 +70,26 @@ def test_only_whole_lines_in_the_files_own_style_are_added(kernelmill, tmp_path,
     assert not kernelmill("parallelize", source, "--diff").stdout
 
 
+@pytest.mark.parametrize("newline", [b"\r\n", b"\r"])
+def test_a_loop_that_is_written_twice_keeps_its_layout(kernelmill, tmp_path, newline):
+    def parallelized(text):
+        source = tmp_path / "fill.c"
+        source.write_bytes(text)
+        kernelmill("parallelize", source, "--all", "--in-place")
+        return source.read_bytes()
+
+    text = b"""void fill(const int *n, int *a) { \\
+    for (int i = 0; i < *n; i++) {
+        a[i] = 1 + \\
+i;
+    }
+}
+"""
+    plain = parallelized(text)
+    assert plain.count(b"\n    for (int i") == 2
+    assert parallelized(text.replace(b"\n", newline)) == plain.replace(b"\n", newline)
+
+
 def test_the_input_is_replaced_only_on_request(kernelmill, tmp_path):
     source = tmp_path / "scale.c"
     source.write_text(SCALE)
