@@ -3,7 +3,6 @@
 import gzip
 import hashlib
 import json
-import re
 import shutil
 import subprocess
 
@@ -58,8 +57,8 @@ def test_the_cards_scores_can_be_reproduced(kernelmill, root, tmp_path):
     release = root / "datasets" / "h100-xeon" / "h100-xeon.h5"
     copy = shutil.copy(release, tmp_path)
     for scores in kernelmill.json("eval", copy, "--split", "suite"):
-        cell = f"{100 * scores['accuracy']:.1f}, {100 * scores['regret']:.1f}"
-        assert re.search(rf"\| `{scores['model']}` \|[^|]*\| {cell} \|", card_of(release))
+        cells = f"{100 * scores['accuracy']:.1f} | {100 * scores['regret']:.1f}"
+        assert f"| `{scores['model']}` | {cells} |" in card_of(release)
 
 
 def test_the_metadata_names_the_files_that_are_there(root):
