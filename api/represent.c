@@ -53,7 +53,7 @@ G_STATIC_ASSERT(KINDS <= 32);
 /* The version of rows that came with imported data. They are preferred to any that are computed. */
 enum { PUBLISHED = 0 };
 
-enum { MOST_IN_A_JOB = 64 };
+enum { FEW_IN_A_JOB = 8, MOST_IN_A_JOB = 64 };
 static const double deadline_s = 60;
 static const uint64_t memory_bytes = 4ULL << 30;
 
@@ -260,7 +260,9 @@ static bool check_clang(const workshop *shop, GError **error) {
 
 static bool compute(workshop shop, kind_set kinds, GError **error) {
     g_autoptr(GArray) retries = shop.retries = g_array_new(false, false, sizeof(order));
-    shop.job_size = CLAMP(shop.orders->len / (4 * km_processor_count()), 1, MOST_IN_A_JOB);
+    /* Starting Clang costs as much as a few kernels do, so short lists are not cut finely. */
+    size_t share = (shop.orders->len + km_processor_count() - 1) / km_processor_count();
+    shop.job_size = CLAMP(share / 4, CLAMP(share, 1, FEW_IN_A_JOB), MOST_IN_A_JOB);
     if (!load_extractors(&shop, kinds, error) || !check_clang(&shop, error) ||
         !run_pool(&shop, error))
         return false;

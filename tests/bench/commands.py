@@ -133,16 +133,12 @@ SERIES = [
         (3, 50, 500),
         "$WORKLOADS program $N $SEED",
         [
-            Job(
-                "parallelize",
-                "kernelmill parallelize program.c",
-                peer=Peer("Polly", "xargs", "$CLANG -c -O3 -mllvm -polly program.c"),
-            ),
+            Job("parallelize", "kernelmill parallelize program.c"),
             step("harvest --serial", "kernelmill harvest program.c --serial -o loops.h5"),
             Job("analyze -r programl", "kernelmill analyze program.c -r programl --json"),
             Job("analyze --dataflow all", "kernelmill analyze program.c --dataflow all"),
             Job(
-                "optimize --passes, Oz checked",
+                "optimize --passes --sequence",
                 "kernelmill optimize program.c --passes --objective size --sequence Oz",
             ),
             step("harvest --kind program", "kernelmill harvest program.c --kind program -o own.h5"),
@@ -161,7 +157,7 @@ SERIES = [
         "queries",
         (100, 10_000, 100_000),
         "$WORKLOADS tree 1 $SEED",
-        [Job("library queries", "query tree/program0/k0.cl $N")],
+        [Job("library queries", "$(command -v query) tree/program0/k0.cl $N")],
     ),
 ]
 
@@ -254,7 +250,7 @@ def main() -> None:
     parser.add_argument("build", type=Path)
     parser.add_argument("clang")
     parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--only", help="the series that hold one of these commands")
+    parser.add_argument("--only", help="the series that hold one of these commands; or peers")
     parser.add_argument("--sizes", type=int, default=3, help="take only so many of the sizes")
     arguments = parser.parse_args()
     os.environ.update(
@@ -273,7 +269,7 @@ def main() -> None:
             if wanted is None or wanted & {job.title for job in series.jobs}:
                 sizes = series.sizes[: arguments.sizes]
                 time_series(Series(series.unit, sizes, series.setup, series.jobs), Path(root))
-        if wanted is None:
+        if wanted is None or "peers" in wanted:
             run_scripts(Path(root))
 
 
