@@ -42,6 +42,11 @@ static void print_summary(const json_t *about, const char *path) {
             : "\nToo few cases were held out to calibrate it, so predict will give no confidence.");
 }
 
+static bool serves_predict(const km_train_request *request) {
+    const km_axis *axis = request->asked.question.axis;
+    return !axis->whole_programs && !axis->annotation && !request->candidate->plan.reads_variants;
+}
+
 static bool run(char **operands, GError **error) {
     km_train_request request = {.asked = km_evaluate_defaults(operands[0], &km_terminal),
                                 .folds = (size_t)folds};
@@ -53,10 +58,13 @@ static bool run(char **operands, GError **error) {
         return false;
     if (candidates->len > 1)
         return km_fail_usage(error, "a file holds one model; name only one");
+    request.candidate = candidates->pdata[0];
+    if (!output && !serves_predict(&request))
+        return km_fail_usage(error, "predict cannot use such a model, so it cannot replace the "
+                                    "default one; name its file with -o");
     g_autofree char *own = km_advisor_own_path(), *folder = g_path_get_dirname(own);
     if (!output && g_mkdir_with_parents(folder, 0700) != 0)
         return km_fail_errno(error, "cannot make %s", folder);
-    request.candidate = candidates->pdata[0];
     request.output = output ? output : own;
     request.with_work_groups = !km_given.task && !km_given.work_group;
     g_autoptr(json_t) about = km_train_model(&request, error);

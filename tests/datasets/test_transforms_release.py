@@ -26,3 +26,10 @@ def test_its_variants_still_behave_as_their_programs(kernelmill, release, tmp_pa
     options = ["--kernels", "medians", "--again", "--visits", 1, "--threads", 2]
     summary = kernelmill.json("label", copy, *options)
     assert (summary["measurements"], summary["failures"]) == (10, 0)
+
+
+def test_a_model_of_programs_does_not_replace_the_default_one(kernelmill, release, tmp_path):
+    train = ["train", release, "--task=transforms", "--model=static"]
+    done = kernelmill(*train, env={"XDG_DATA_HOME": str(tmp_path)}, status=2)
+    assert "-o" in done.stderr and not list(tmp_path.iterdir())
+    kernelmill(*train, "-o", tmp_path / "own.model")
