@@ -88,10 +88,9 @@ static bool begins_with(GBytes *head, const char *start) {
 bool km_file_holds_answers(const char *path) {
     static GRegex *signs;
     if (!signs)
-        signs =
-            g_regex_new("\\b(runtime_(cpu|gpu|[A-Z]\\w+)|time_s|cost_0)\\b|\"(runtimes|picks)\"|"
-                        ": kernelmill</title>",
-                        G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
+        signs = g_regex_new("\\b(runtime_(cpu|gpu|[A-Z]\\w+)|time_s|cost_0|program,steps,nodes)\\b|"
+                            "\"(runtimes|picks|run_by)\"|: kernelmill</title>",
+                            G_REGEX_RAW | G_REGEX_OPTIMIZE, 0, NULL);
     g_autoptr(GBytes) head = read_head(path, HEAD_BYTES);
     if (begins_with(head, "\211HDF")) {
         g_autoptr(km_dataset) dataset = km_dataset_open(path, NULL);

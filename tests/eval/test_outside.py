@@ -181,6 +181,16 @@ def test_allowing_a_folder_declares_it_and_still_hides_the_answers(
     assert "holds measurements" in enter("true", "--allow", "export.csv", status=1).stderr
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["id,code,root,program,steps,nodes\nc_1,0,2,0,3,1 2\n", '{"run_by": "harness", "runs": []}'],
+    ids=["labels of nodes", "an entry of sequences"],
+)
+def test_answers_of_other_tasks_cannot_be_allowed(enter, project, text):
+    (project / "answers").write_text(text)
+    assert "holds measurements" in enter("true", "--allow", "answers", status=1).stderr
+
+
 def test_files_do_not_depend_on_the_test_folds_answers(kernelmill, project):
     """Whatever a model could compute from its files, it would compute the same."""
     other = invent(suites=2)
