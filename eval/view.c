@@ -287,10 +287,9 @@ static void add_cases(view *making) {
     }
 }
 
-km_task *km_task_new(const km_evidence *evidence, const km_platform *platform, GError **error) {
+static km_task *task_of_measurements(const km_evidence *evidence, const km_platform *platform,
+                                     GError **error) {
     const km_question *question = &evidence->question;
-    if (platform->examples)
-        return km_task_of_examples(evidence, platform, error);
     if (!has_objective(platform)) {
         km_fail(error, "the measurements lack what the objective '%s' needs: %s",
                 question->objective->name, question->objective->lacking);
@@ -321,4 +320,33 @@ km_task *km_task_new(const km_evidence *evidence, const km_platform *platform, G
         return NULL;
     }
     return g_steal_pointer(&task);
+}
+
+/* A task that offers no decision is mostly the default one, on data that was made for another. */
+static char *name_other_tasks(km_evidence evidence, const km_platform *platform) {
+    GString *names = g_string_new(NULL);
+    const km_question asked = evidence.question;
+    bool is_plain = !asked.device && asked.work_group == KM_MISSING && !asked.axis->annotation;
+    for (const km_axis *const *axis = km_axes; is_plain && *axis; axis++) {
+        if (*axis == asked.axis || (*axis)->labels_nodes || (*axis)->annotation)
+            continue;
+        evidence.question.axis = *axis;
+        g_autoptr(km_task) task = task_of_measurements(&evidence, platform, NULL);
+        if (task)
+            g_string_append_printf(names, "%s%s", names->len ? " or " : "; try --task ",
+                                   (*axis)->name);
+    }
+    return g_string_free(names, false);
+}
+
+km_task *km_task_new(const km_evidence *evidence, const km_platform *platform, GError **error) {
+    if (platform->examples)
+        return km_task_of_examples(evidence, platform, error);
+    g_autoptr(GError) why = NULL;
+    km_task *task = task_of_measurements(evidence, platform, &why);
+    if (!task && error) {
+        g_autofree char *others = name_other_tasks(*evidence, platform);
+        km_fail(error, "%s%s", why->message, others);
+    }
+    return task;
 }

@@ -33,3 +33,10 @@ def test_a_model_of_programs_does_not_replace_the_default_one(kernelmill, releas
     done = kernelmill(*train, env={"XDG_DATA_HOME": str(tmp_path)}, status=2)
     assert "-o" in done.stderr and not list(tmp_path.iterdir())
     kernelmill(*train, "-o", tmp_path / "own.model")
+
+
+def test_the_wrong_task_is_told_the_right_one(kernelmill, release, tmp_path):
+    copy = shutil.copy(release, tmp_path)
+    for task in ("device", "passes"):
+        done = kernelmill("eval", copy, "--task", task, status=1)
+        assert done.stderr.endswith("; try --task transforms\n")
