@@ -34,38 +34,22 @@ static bool choose(km_dataflow_request *request, const char *name, GError **erro
            km_fail_usage(error, "there is no analysis '%s'; there are %s, and all", name, names);
 }
 
-/* The report, or a NUL and the error. */
-static GBytes *work(G_GNUC_UNUSED size_t job, void *data) {
+/* In the child. */
+static GBytes *write_report(G_GNUC_UNUSED GBytes *request, void *data, GError **error) {
     const inquiry *asked = data;
-    g_autoptr(GError) error = NULL;
-    const km_dataflow_reports_table *table = km_analysis_load("km_dataflow_reports", &error);
-    GString *out = g_string_new(NULL);
-    if (!table || !table->write(asked->code, &asked->request, out, &error))
-        g_string_prepend_c(g_string_assign(out, error->message), '\0');
-    return g_string_free_to_bytes(out);
-}
-
-static bool collect(G_GNUC_UNUSED size_t job, const km_job_end *end, void *data, GError **error) {
-    if (!end->result)
-        return km_fail(error, "the analysis failed: %s", end->failure);
-    size_t size;
-    const char *reply = g_bytes_get_data(end->result, &size);
-    if (!*reply)
-        return km_fail(error, "%.*s", (int)size - 1, reply + 1);
-    ((inquiry *)data)->report = g_bytes_ref(end->result);
-    return true;
+    const km_dataflow_reports_table *table = km_analysis_load("km_dataflow_reports", error);
+    g_autoptr(GString) out = g_string_new(NULL);
+    return table && table->write(asked->code, &asked->request, out, error)
+               ? g_string_free_to_bytes(g_steal_pointer(&out))
+               : NULL;
 }
 
 static bool inquire(const km_code *code, void *data, GError **error) {
     inquiry *asked = data;
     asked->code = code;
-    km_pool pool = {.jobs = 1,
-                    .deadline_s = DEADLINE_S,
-                    .memory_bytes = memory_bytes,
-                    .data = asked,
-                    .work = work,
-                    .collect = collect};
-    return km_pool_run(&pool, error);
+    g_autoptr(km_aide) child = km_aide_new("the analysis", write_report, asked, memory_bytes);
+    asked->report = km_aide_ask(child, "", 0, DEADLINE_S, error);
+    return asked->report;
 }
 
 GBytes *km_analyze_dataflow(const km_analyze_request *request, km_ir_form form, bool as_json,

@@ -30,47 +30,37 @@ static GStrv clang_options(const km_source_file *file) {
     return g_strv_builder_end(options);
 }
 
-/* JSON, a NUL and the text; or a NUL and the error. */
-static GBytes *work(G_GNUC_UNUSED size_t job, void *data) {
+/* In the child: JSON, a NUL and the text. */
+static GBytes *reply(G_GNUC_UNUSED GBytes *request, void *data, GError **error) {
     const question *asked = data;
     g_auto(GStrv) options = clang_options(asked->file);
-    g_autoptr(GError) error = NULL;
     g_autofree char *path =
         g_strconcat(*asked->file->path == '-' ? "./" : "", asked->file->path, NULL);
-    GString *text = g_string_new(NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
     g_autoptr(json_t) json = asked->answer(
-        asked, &(km_c_source){.path = path, .options = (const char *const *)options}, text, &error);
-    g_autofree char *head = json ? km_json_text(json) : g_strdup("");
+        asked, &(km_c_source){.path = path, .options = (const char *const *)options}, text, error);
     if (!json)
-        g_string_assign(text, error->message);
-    return g_string_free_to_bytes(g_string_prepend_len(text, head, (gssize)strlen(head) + 1));
-}
-
-static bool collect(G_GNUC_UNUSED size_t job, const km_job_end *end, void *data, GError **error) {
-    question *asked = data;
-    if (!end->result)
-        return km_fail(error, "%s could not be analysed: %s", asked->file->path, end->failure);
-    size_t size = 0;
-    const char *reply = g_bytes_get_data(end->result, &size);
-    size_t start = strlen(reply) + 1;
-    if (!*reply)
-        return km_fail(error, "%.*s", (int)(size - start), reply + start);
-    json_error_t fault;
-    asked->json = json_loads(reply, 0, &fault);
-    if (!asked->json)
-        return km_fail(error, "%s is nested too deeply: %s", asked->file->path, fault.text);
-    asked->text = g_bytes_new(reply + start, size - start);
-    return true;
+        return NULL;
+    g_autofree char *head = km_json_text(json);
+    g_string_prepend_len(text, head, (gssize)strlen(head) + 1);
+    return g_string_free_to_bytes(g_steal_pointer(&text));
 }
 
 static bool ask(question *asked, GError **error) {
-    return km_pool_run(&(km_pool){.jobs = 1,
-                                  .deadline_s = DEADLINE_S,
-                                  .memory_bytes = memory_bytes,
-                                  .data = asked,
-                                  .work = work,
-                                  .collect = collect},
-                       error);
+    g_autofree char *name = g_strconcat("the analysis of ", asked->file->path, NULL);
+    g_autoptr(km_aide) child = km_aide_new(name, reply, asked, memory_bytes);
+    g_autoptr(GBytes) both = km_aide_ask(child, "", 0, DEADLINE_S, error);
+    if (!both)
+        return false;
+    size_t size;
+    const char *head = g_bytes_get_data(both, &size);
+    json_error_t fault;
+    asked->json = json_loads(head, 0, &fault);
+    if (!asked->json)
+        return km_fail(error, "%s is nested too deeply: %s", asked->file->path, fault.text);
+    size_t start = strlen(head) + 1;
+    asked->text = g_bytes_new(head + start, size - start);
+    return true;
 }
 
 static json_t *rewrite(const question *asked, const km_c_source *source, GString *text,
