@@ -303,9 +303,8 @@ json_t *km_board_standings(const km_board *board, const km_arena *arena, const G
     return standings;
 }
 
-/* Leaves `arena` NULL if the dataset is another. One without the benchmark's platform, or
- * without stored labels for one of nodes, is passed
- * over unread. */
+/* Leaves `arena` NULL if the dataset is another. One that lacks the benchmark's platform, or the
+ * stored labels that a benchmark of nodes needs, is passed over unread. */
 static bool look_in(const km_benchmark *benchmark, const char *path, km_arena **arena,
                     GError **error) {
     g_autoptr(km_dataset) dataset = km_dataset_open(path, error);

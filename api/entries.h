@@ -47,7 +47,7 @@ km_entry *km_entry_from_predictions(const km_arena *arena, json_t *manifest,
 void km_entry_write_predictions(const km_arena *arena, const km_entry *entry, FILE *stream);
 
 /* Writes each fold's files with the cases' own ids, and a manifest to fill in, to a new folder. */
-bool km_arena_export(km_arena *arena, const char *dataset, const char *inputs, const char *folder,
+bool km_arena_export(km_arena *arena, const char *inputs, const char *folder,
                      const km_progress *progress, GError **error);
 
 #endif

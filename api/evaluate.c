@@ -240,7 +240,7 @@ static bool add_platform(km_study *study, const km_evaluate_request *request,
     return own->blind;
 }
 
-bool km_platform_is_wanted(const km_platform *platform, const char *wanted) {
+static bool is_wanted(const km_platform *platform, const char *wanted) {
     enum { SHORTEST_ID = 8 };
     if (!wanted)
         return platform->examples || platform->observations->len > 0;
@@ -248,6 +248,21 @@ bool km_platform_is_wanted(const km_platform *platform, const char *wanted) {
            g_ascii_strcasecmp(platform->machine->name, wanted) == 0 ||
            (strlen(wanted) >= SHORTEST_ID &&
             g_str_has_prefix(km_hex(platform->machine->id).text, wanted));
+}
+
+bool km_platform_find(const km_evidence *evidence, const char *wanted, const km_platform **found,
+                      GError **error) {
+    g_autoptr(GString) names = g_string_new(NULL);
+    size_t count = 0;
+    *found = NULL;
+    for (size_t i = 0; i < evidence->platform_count; i++)
+        if (is_wanted(&evidence->platforms[i], wanted)) {
+            *found = &evidence->platforms[i];
+            g_string_append_printf(names, "%s'%s'", count++ ? ", " : "", (*found)->name);
+        }
+    return count < 2 ||
+           km_fail_usage(error, "several platforms have labels; name one of %s with --platform",
+                         names->str);
 }
 
 void km_refuse_platform(const char *path, const km_evidence *evidence, const char *wanted,
@@ -273,7 +288,7 @@ const GPtrArray *km_study_add(km_study *study, const km_evaluate_request *reques
     for (size_t i = 0; i < evidence->platform_count; i++) {
         const km_platform *platform = &evidence->platforms[i];
         g_autoptr(GError) refusal = NULL;
-        if (km_platform_is_wanted(platform, request->platform) &&
+        if (is_wanted(platform, request->platform) &&
             !add_platform(study, request, evidence, platform, findings, &refusal, error))
             return NULL;
         if (refusal)

@@ -21,8 +21,9 @@ typedef struct {
 /* The default models, on the default task, objective and split. */
 km_evaluate_request km_evaluate_defaults(const char *path, const km_progress *progress);
 
-/* Whether a request's `platform` takes this one. */
-bool km_platform_is_wanted(const km_platform *platform, const char *wanted);
+/* The one that a request's `platform` takes, or NULL if it takes none. Refuses several. */
+bool km_platform_find(const km_evidence *evidence, const char *wanted, const km_platform **found,
+                      GError **error);
 
 /* Sets the error for a dataset in which it takes none. */
 void km_refuse_platform(const char *path, const km_evidence *evidence, const char *wanted,

@@ -11,19 +11,6 @@
 enum { SEATS = 3, FEWEST_KERNELS = 8, ROUNDS = 5 };
 enum { FOLD_ASKED, FOLD_TAUGHT };
 
-static bool find_platform(const km_evidence *evidence, const char *wanted,
-                          const km_platform **found, GError **error) {
-    *found = NULL;
-    for (size_t i = 0; i < evidence->platform_count; i++) {
-        if (!km_platform_is_wanted(&evidence->platforms[i], wanted))
-            continue;
-        if (*found)
-            return km_fail_usage(error, "several platforms have labels; name one with --platform");
-        *found = &evidence->platforms[i];
-    }
-    return true;
-}
-
 static const km_case *case_at(const km_evidence *evidence, size_t index) {
     return km_batch_row(evidence->rows, &km_cases, index);
 }
@@ -144,7 +131,7 @@ static GArray *select_for(const km_evaluate_request *request, bool labelling, GE
     g_autoptr(km_evidence) evidence =
         dataset ? km_evidence_load(dataset, &request->question, error) : NULL;
     const km_platform *platform;
-    if (!evidence || !find_platform(evidence, request->platform, &platform, error))
+    if (!evidence || !km_platform_find(evidence, request->platform, &platform, error))
         return NULL;
     if (!platform && request->platform && !labelling) {
         km_fail(error, "there is no platform '%s'", request->platform);

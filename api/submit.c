@@ -211,14 +211,14 @@ static bool export_folds(km_arena *arena, const km_training *whole, char **names
            export_manifest(arena->benchmark, folder, error);
 }
 
-bool km_arena_export(km_arena *arena, const char *path, const char *inputs, const char *folder,
+bool km_arena_export(km_arena *arena, const char *inputs, const char *folder,
                      const km_progress *progress, GError **error) {
     g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
     if (listing && g_dir_read_name(listing))
         return km_fail(error, "%s is not empty; name a new folder", folder);
     km_candidate wishes = {0};
     g_auto(GStrv) names = km_outside_inputs(inputs, &wishes.plan, error);
-    g_autoptr(km_dataset) dataset = names ? km_dataset_open(path, error) : NULL;
+    g_autoptr(km_dataset) dataset = names ? km_dataset_open(arena->path, error) : NULL;
     if (!dataset)
         return false;
     g_autoptr(km_input_reader) reader = km_input_reader_new(dataset, NULL, progress);

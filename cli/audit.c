@@ -23,10 +23,8 @@ static const GOptionEntry options[] = {
 };
 
 static json_t *audit_benchmark(km_evaluate_request request, GError **error) {
-    g_autoptr(km_board) board =
-        km_refuse_question(error) ? km_board_open(km_board_given.folder, error) : NULL;
-    const km_benchmark *benchmark =
-        board ? km_board_find(board, km_board_given.benchmark, error) : NULL;
+    g_autoptr(km_board) board = NULL;
+    const km_benchmark *benchmark = km_read_benchmark(&board, error);
     g_autoptr(km_arena) arena = benchmark ? km_arena_open(benchmark, request.path, error) : NULL;
     if (!arena)
         return NULL;

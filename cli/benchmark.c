@@ -57,29 +57,27 @@ static bool define(const km_board *board, char **operands, GError **error) {
            km_board_define(board, &definition, error);
 }
 
-static km_arena *open_arena(const km_board *board, char **operands, char **path, GError **error) {
+static km_arena *open_arena(const km_board *board, char **operands, GError **error) {
     const km_benchmark *benchmark =
         km_refuse_question(error) ? km_board_find(board, operands[1], error) : NULL;
-    *path = benchmark ? km_benchmark_file_for(benchmark, operands[0], error) : NULL;
-    return *path ? km_arena_open(benchmark, *path, error) : NULL;
+    g_autofree char *path = benchmark ? km_benchmark_file_for(benchmark, operands[0], error) : NULL;
+    return path ? km_arena_open(benchmark, path, error) : NULL;
 }
 
 static bool export(const km_board *board, char **operands, GError **error) {
     if (!output)
         return km_fail_usage(error, "export needs -o DIR");
-    g_autofree char *path = NULL;
-    g_autoptr(km_arena) arena = open_arena(board, operands, &path, error);
+    g_autoptr(km_arena) arena = open_arena(board, operands, error);
     const char *inputs;
     if (!arena || !km_read_inputs(arena->benchmark->question.axis, &inputs, error) ||
-        !km_arena_export(arena, path, inputs, output, &km_terminal, error))
+        !km_arena_export(arena, inputs, output, &km_terminal, error))
         return false;
     km_progress_note(&km_terminal, "wrote the folds and manifest.json to %s", output);
     return true;
 }
 
 static bool print_predictions(const km_board *board, char **operands, GError **error) {
-    g_autofree char *path = NULL;
-    g_autoptr(km_arena) arena = open_arena(board, operands, &path, error);
+    g_autoptr(km_arena) arena = open_arena(board, operands, error);
     if (!arena)
         return false;
     g_autoptr(GString) faults = g_string_new(NULL);

@@ -50,13 +50,16 @@ static bool check_options(GError **error) {
            km_fail_usage(error, "--command and --submit run in one process, and take no shards");
 }
 
+const km_benchmark *km_read_benchmark(km_board **board, GError **error) {
+    *board = km_refuse_question(error) ? km_board_open(km_board_given.folder, error) : NULL;
+    return *board ? km_board_find(*board, km_board_given.benchmark, error) : NULL;
+}
+
 const km_axis *km_read_axis(const km_evaluate_request *request, GError **error) {
     if (!km_board_given.benchmark)
         return request->question.axis;
-    g_autoptr(km_board) board =
-        km_refuse_question(error) ? km_board_open(km_board_given.folder, error) : NULL;
-    const km_benchmark *benchmark =
-        board ? km_board_find(board, km_board_given.benchmark, error) : NULL;
+    g_autoptr(km_board) board = NULL;
+    const km_benchmark *benchmark = km_read_benchmark(&board, error);
     return benchmark ? benchmark->question.axis : NULL;
 }
 
@@ -155,9 +158,8 @@ bool km_run_contest(km_study_command command, const km_evaluate_request *request
     const km_scope *scope = &request->scope;
     if (scope->test_suites || scope->train_suites || scope->thinned_suites)
         return km_fail_usage(error, "a benchmark takes every suite");
-    g_autoptr(km_board) board = km_board_open(km_board_given.folder, error);
-    const km_benchmark *benchmark =
-        board ? km_board_find(board, km_board_given.benchmark, error) : NULL;
+    g_autoptr(km_board) board = NULL;
+    const km_benchmark *benchmark = km_read_benchmark(&board, error);
     g_autoptr(km_arena) arena = benchmark ? km_arena_open(benchmark, request->path, error) : NULL;
     if (!arena)
         return false;

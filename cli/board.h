@@ -60,7 +60,10 @@ bool km_read_split(km_evaluate_request *request, km_split_method *own, GError **
 /* Refuses what a benchmark decides itself, if it was given. */
 bool km_refuse_question(GError **error);
 
-/* The task of the benchmark that was given, which must fix it alone; or else the request's. */
+/* The benchmark that --benchmark names, which must fix the question alone. It lies on `board`. */
+const km_benchmark *km_read_benchmark(km_board **board, GError **error);
+
+/* The task of the benchmark that was given, or else the request's. */
 const km_axis *km_read_axis(const km_evaluate_request *request, GError **error);
 
 /* What an outside model gets of the code; NULL for the default. */

@@ -85,9 +85,8 @@ static char *dataset_path(const char *given, GError **error) {
         km_fail_usage(error, "name a FILE, or a --benchmark whose data is released");
         return NULL;
     }
-    g_autoptr(km_board) board = km_board_open(km_board_given.folder, error);
-    const km_benchmark *benchmark =
-        board ? km_board_find(board, km_board_given.benchmark, error) : NULL;
+    g_autoptr(km_board) board = NULL;
+    const km_benchmark *benchmark = km_read_benchmark(&board, error);
     return benchmark ? km_benchmark_file_for(benchmark, NULL, error) : NULL;
 }
 

@@ -17,20 +17,12 @@ typedef struct {
 
 static const km_platform *find_platform(const km_evidence *evidence,
                                         const km_evaluate_request *asked, GError **error) {
-    g_autoptr(GString) names = g_string_new(NULL);
-    const km_platform *found = NULL;
-    size_t count = 0;
-    for (size_t i = 0; i < evidence->platform_count; i++)
-        if (km_platform_is_wanted(&evidence->platforms[i], asked->platform)) {
-            found = &evidence->platforms[i];
-            g_string_append_printf(names, "%s'%s'", count++ ? ", " : "", found->name);
-        }
-    if (count == 0)
+    const km_platform *found;
+    if (!km_platform_find(evidence, asked->platform, &found, error))
+        return NULL;
+    if (!found)
         km_refuse_platform(asked->path, evidence, asked->platform, error);
-    else if (count > 1)
-        km_fail_usage(error, "a model is for one platform; name one of %s with --platform",
-                      names->str);
-    return count == 1 ? found : NULL;
+    return found;
 }
 
 static bool add_lesson(trainer *work, km_task *task, const km_axis *axis, GError **error) {
