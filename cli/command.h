@@ -18,9 +18,6 @@ struct km_command {
 /* A bar with the time left, on a terminal only; notes always. Both go to standard error. */
 extern const km_progress km_terminal;
 
-/* Ends a bar that is still on the screen. */
-void km_terminal_clear(void);
-
 /* The ending of a regular noun that follows a count. */
 static inline const char *km_plural(size_t count) {
     return count == 1 ? "" : "s";
@@ -35,5 +32,11 @@ void km_print_json(json_t *value);
 /* A copy of a dataset's text that is safe to print: control characters other than newline and tab
  * are replaced, so that it cannot drive the terminal. */
 char *km_printable(const char *text);
+
+/* Like printf, for text that includes a dataset's. */
+void km_print_safely(const char *format, ...) G_GNUC_PRINTF(1, 2);
+
+/* The same for a line on standard error, where the result itself takes standard output. */
+void km_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
 
 #endif

@@ -55,11 +55,7 @@ static void print_scores(json_t *results) {
         km_print_json(results);
         return;
     }
-    g_autoptr(GPtrArray) tables = km_score_tables(results);
-    while (tables->len) {
-        km_print_table(g_ptr_array_steal_index(tables, 0), &km_text_medium);
-        printf("%s", tables->len ? "\n" : "");
-    }
+    km_print_tables(km_score_tables(results), &km_text_medium);
     json_decref(results);
 }
 

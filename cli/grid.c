@@ -56,11 +56,10 @@ void km_print_table(km_tabular *table, const km_medium *medium) {
     km_tabular_free(table);
 }
 
-void km_print_safely(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *text = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *safe = km_printable(text);
-    (void)fputs(safe, stdout);
+void km_print_tables(GPtrArray *tables, const km_medium *medium) {
+    while (tables->len) {
+        km_print_table(g_ptr_array_steal_index(tables, 0), medium);
+        printf("%s", tables->len ? "\n" : "");
+    }
+    g_ptr_array_unref(tables);
 }

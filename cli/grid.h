@@ -19,7 +19,7 @@ void km_print_grid(const json_t *objects, const km_grid_column *columns, int ind
 /* Prints a table, and releases it. */
 void km_print_table(km_tabular *table, const km_medium *medium);
 
-/* Like printf, for text that includes a dataset's. */
-void km_print_safely(const char *format, ...) G_GNUC_PRINTF(1, 2);
+/* The same for an array of them, with empty lines between. */
+void km_print_tables(GPtrArray *tables, const km_medium *medium);
 
 #endif

@@ -37,15 +37,6 @@ static const GOptionEntry options[] = {
      "Print the summary as JSON, with the result as its source", NULL},
     G_OPTION_ENTRY_NULL};
 
-void km_say(const char *format, ...) {
-    va_list arguments;
-    va_start(arguments, format);
-    g_autofree char *line = g_strdup_vprintf(format, arguments);
-    va_end(arguments);
-    g_autofree char *safe = km_printable(line);
-    (void)fprintf(stderr, "%s\n", safe);
-}
-
 static void print_timing(const char *name, const json_t *timing) {
     double seconds = km_json_get_real(timing, "time_s");
     int threads = (int)km_json_get_int(timing, "threads");

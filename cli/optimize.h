@@ -4,9 +4,6 @@
 
 #include "base/json.h"
 
-/* Prints a line on standard error. */
-void km_say(const char *format, ...) G_GNUC_PRINTF(1, 2);
-
 /* Prints km_tuning_confirm's summary on standard error. */
 void km_print_confirmation(const json_t *summary);
 

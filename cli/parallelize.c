@@ -59,8 +59,7 @@ static void print_verdict(const char *path, const json_t *loop) {
         if (*reason)
             g_string_append_printf(line, "; not OpenCL: %s", reason);
     }
-    g_autofree char *safe = km_printable(line->str);
-    (void)fprintf(stderr, "%s\n", safe);
+    km_say("%s", line->str);
 }
 
 static bool store_loops(char **paths, GError **error) {

@@ -2,6 +2,7 @@
 #include "base/named.h"
 #include "base/system.h"
 #include "cli/command.h"
+#include "cli/grid.h"
 #include "cli/study.h"
 #include "formats/json_file.h"
 #include "reports/reproduction.h"
@@ -68,11 +69,7 @@ static void print_tables(json_t *tables, const km_medium *medium) {
         km_print_json(tables);
         return;
     }
-    g_autoptr(GPtrArray) parts = km_reproduction_layout(tables);
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < parts->len; i++)
-        medium->write(parts->pdata[i], g_string_append(text, i ? "\n" : ""));
-    (void)fputs(text->str, stdout);
+    km_print_tables(km_reproduction_layout(tables), medium);
     json_decref(tables);
 }
 

@@ -13,7 +13,7 @@ static struct {
     bool visible;
 } bar;
 
-void km_terminal_clear(void) {
+static void clear_bar(void) {
     if (bar.visible)
         g_printerr("\r\033[K");
     bar.visible = false;
@@ -23,7 +23,7 @@ static void draw_step(const char *stage, size_t done, size_t total) {
     double now = km_now();
     if (done >= total) {
         bar.stage = NULL;
-        km_terminal_clear();
+        clear_bar();
         return;
     }
     if (g_strcmp0(stage, bar.stage) != 0) {
@@ -47,7 +47,7 @@ static void draw_step(const char *stage, size_t done, size_t total) {
 
 static void print_note(const char *message) {
     g_autofree char *text = km_printable(message);
-    km_terminal_clear();
+    clear_bar();
     (void)fprintf(stderr, "kernelmill: %s\n", text);
 }
 
@@ -67,4 +67,25 @@ char *km_printable(const char *text) {
         g_string_append_unichar(safe, g_unichar_iscntrl(c) && c != '\n' && c != '\t' ? '?' : c);
     }
     return g_string_free(safe, false);
+}
+
+G_GNUC_PRINTF(2, 0)
+static void write_safely(FILE *stream, const char *format, va_list arguments) {
+    g_autofree char *text = g_strdup_vprintf(format, arguments), *safe = km_printable(text);
+    (void)fputs(safe, stream);
+}
+
+void km_print_safely(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    write_safely(stdout, format, arguments);
+    va_end(arguments);
+}
+
+void km_say(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    write_safely(stderr, format, arguments);
+    va_end(arguments);
+    (void)fputc('\n', stderr);
 }
