@@ -4,6 +4,7 @@
 #include "base/system.h"
 #include "eval/agents/corl.h"
 #include "eval/board/predictions.h"
+#include "eval/board/sequences.h"
 #include "formats/bitcode.h"
 #include "formats/output.h"
 #include "formats/programs.h"
@@ -15,17 +16,30 @@
 
 enum { MOST_SEQUENCES = 10000, MOST_MEBIBYTES = 16 };
 
-/* Takes the sequence. */
-static void add_once(GPtrArray *sequences, char *sequence) {
-    if (g_ptr_array_find_with_equal_func(sequences, sequence, g_str_equal, NULL))
-        g_free(sequence);
-    else
-        g_ptr_array_add(sequences, sequence);
+/* Distinct sequences, in the order of their first mention. */
+typedef struct {
+    GStrvBuilder *ordered;
+    GHashTable *seen;
+} sequence_list;
+
+static sequence_list new_list(void) {
+    return (sequence_list){g_strv_builder_new(),
+                           g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL)};
 }
 
-static GStrv end_list(GPtrArray **sequences) {
-    g_ptr_array_add(*sequences, NULL);
-    return (GStrv)g_ptr_array_free(g_steal_pointer(sequences), false);
+static void clear_list(sequence_list *list) {
+    g_strv_builder_unref(list->ordered);
+    g_hash_table_unref(list->seen);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(sequence_list, clear_list)
+
+static guint length_of(const sequence_list *list) {
+    return g_hash_table_size(list->seen);
+}
+
+static void add_once(const sequence_list *list, const char *sequence) {
+    if (g_hash_table_add(list->seen, g_strdup(sequence)))
+        g_strv_builder_add(list->ordered, sequence);
 }
 
 GStrv km_sequences_read(const char *path, km_pass_objective objective, GError **error) {
@@ -37,20 +51,20 @@ GStrv km_sequences_read(const char *path, km_pass_objective objective, GError **
     if (!text)
         return NULL;
     g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    g_autoptr(GPtrArray) sequences = g_ptr_array_new_with_free_func(g_free);
-    for (size_t i = 0; lines[i] && sequences->len <= MOST_SEQUENCES; i++) {
+    g_auto(sequence_list) sequences = new_list();
+    for (size_t i = 0; lines[i] && length_of(&sequences) <= MOST_SEQUENCES; i++) {
         lines[i][strcspn(lines[i], "#")] = '\0';
         g_autoptr(GError) why = NULL;
-        g_auto(GStrv) steps = km_passes_split(lines[i], &why);
-        if (!steps) {
+        g_autofree char *sequence = km_sequence_tidy(lines[i], &why);
+        if (!sequence) {
             km_fail(error, "%s, line %zu: %s", path, i + 1, why->message);
             return NULL;
         }
-        if (*steps)
-            add_once(sequences, g_strjoinv(" ", steps));
+        if (*sequence)
+            add_once(&sequences, sequence);
     }
-    if (sequences->len && sequences->len <= MOST_SEQUENCES)
-        return end_list(&sequences);
+    if (length_of(&sequences) && length_of(&sequences) <= MOST_SEQUENCES)
+        return g_strv_builder_end(sequences.ordered);
     km_fail(error, "%s must hold 1 to %d sequences, one on each line", path, MOST_SEQUENCES);
     return NULL;
 }
@@ -140,7 +154,7 @@ static char *ask_agent(addition *work, km_corl *agent, const km_program *program
 }
 
 static void want(const addition *work, const km_program *program, const char *sequence,
-                 GPtrArray *list) {
+                 const sequence_list *list) {
     km_pass_objective objective = work->request->objective;
     g_autofree char *recipe = km_pass_recipe(program->build, objective, sequence);
     bool is_own_build =
@@ -149,7 +163,7 @@ static void want(const addition *work, const km_program *program, const char *se
     if (!is_own_build &&
         (objective != KM_PASS_TIME ||
          !km_batch_find(work->stored, &km_builds, km_variant_id(program->build, recipe))))
-        add_once(list, g_strdup(sequence));
+        add_once(list, sequence);
 }
 
 static bool make_lists(addition *work, GError **error) {
@@ -163,14 +177,14 @@ static bool make_lists(addition *work, GError **error) {
         g_autofree char *own = agent ? ask_agent(work, agent, program, error) : NULL;
         if (agent && !own)
             return false;
-        g_autoptr(GPtrArray) list = g_ptr_array_new_with_free_func(g_free);
-        want(work, program, km_pass_goals[request->objective].baseline, list);
+        g_auto(sequence_list) list = new_list();
+        want(work, program, km_pass_goals[request->objective].baseline, &list);
         for (char **each = request->sequences; each && *each; each++)
-            want(work, program, *each, list);
+            want(work, program, *each, &list);
         if (own)
-            want(work, program, own, list);
-        work->added += list->len;
-        g_ptr_array_add(work->lists, end_list(&list));
+            want(work, program, own, &list);
+        work->added += length_of(&list);
+        g_ptr_array_add(work->lists, g_strv_builder_end(list.ordered));
         km_progress_step(agent ? request->bench.progress : NULL, "asking the agent", p + 1,
                          work->programs->len);
     }
