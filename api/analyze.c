@@ -219,11 +219,6 @@ static km_embedding *learn_statements(const km_representation *const *rows, size
     return embedding;
 }
 
-static bool write_text(FILE *stream, void *text, G_GNUC_UNUSED GError **error) {
-    (void)fputs(text, stream);
-    return true;
-}
-
 static bool pretrain(const storing *job, const GArray *builds, GError **error) {
     g_autoptr(km_batch) held = km_batch_new();
     const km_id *ids = (const void *)builds->data;
@@ -241,7 +236,8 @@ static bool pretrain(const storing *job, const GArray *builds, GError **error) {
                                           ? km_transe_fit(rows, builds->len, settings)
                                           : learn_statements(rows, builds->len, settings.seed);
     g_autofree char *text = km_embedding_text(learned);
-    return km_file_write(job->request->pretrained, write_text, text, error);
+    g_autoptr(GBytes) bytes = g_bytes_new_static(text, strlen(text));
+    return km_file_write(job->request->pretrained, km_write_bytes, bytes, error);
 }
 
 static bool take_id(const void *row, void *ids, G_GNUC_UNUSED GError **error) {

@@ -2,6 +2,13 @@
 
 #include <string.h>
 
+const char *const km_size_names[KM_SIZE_COUNT] = {
+    [KM_SIZE_TRANSFER] = "transfer_bytes",
+    [KM_SIZE_WORK_GROUP] = "work_group",
+    [KM_SIZE_PAYLOAD] = "payload_bytes",
+    [KM_SIZE_WORK_ITEMS] = "work_items",
+};
+
 km_task *km_task_subset(const km_task *whole, const size_t *samples, size_t count) {
     size_t row_bytes = whole->choice_count * sizeof(km_cell);
     km_task *part = g_memdup2(whole, sizeof *whole);

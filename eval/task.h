@@ -18,6 +18,9 @@ typedef enum {
     KM_SIZE_COUNT
 } km_size;
 
+/* As saved models and the files of outside ones name them. */
+extern const char *const km_size_names[KM_SIZE_COUNT];
+
 /* The representation that an example's graph is cut from. */
 #define KM_EXAMPLE_GRAPH "dataflow-graph"
 

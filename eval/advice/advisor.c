@@ -17,9 +17,6 @@ typedef struct {
 } header;
 #define BODY_TYPE "(sav)"
 
-const char *const km_size_names[KM_SIZE_COUNT] = {"transfer_bytes", "work_group", "payload_bytes",
-                                                  "work_items"};
-
 static bool write_body(FILE *stream, void *body, G_GNUC_UNUSED GError **error) {
     size_t size = g_variant_get_size(body);
     header first = {"", FORMAT_VERSION, size, XXH3_64bits(g_variant_get_data(body), size)};

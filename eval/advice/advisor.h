@@ -30,9 +30,6 @@ typedef struct {
     km_decision *decisions; /* the first is the main one */
 } km_advisor;
 
-/* How `about` names each km_size. */
-extern const char *const km_size_names[KM_SIZE_COUNT];
-
 /* `fitted` is an array of variants, what the model saved for each of `about`'s decisions. */
 bool km_advisor_write(const char *path, const json_t *about, GVariant *fitted, GError **error);
 

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 
-enum { KM_MOST_EPISODE_STEPS = 64, KM_MOST_ACTIONS = 1024, KM_WIDEST_OBSERVATION = 1024 };
+enum { KM_MOST_EPISODE_STEPS = 64, KM_MOST_ACTIONS = 1024 };
 
 typedef struct {
     size_t width; /* of an observation */

@@ -1,5 +1,6 @@
 /* Magni, Dubach and O'Boyle's cascade (PACT 2014), as Cummins and others rebuilt it: one network
  * says of each choice in turn, from the features of its code, whether to go on to the next. */
+#include "base/arrays.h"
 #include "eval/components.h"
 #include "eval/model.h"
 #include "eval/nn/layers.h"
@@ -259,9 +260,7 @@ static bool predict(const void *fitted, const km_model_input *inputs, size_t cou
 static GVariant *save(const void *fitted) {
     const cascade *model = fitted;
     return g_variant_new("(uu@ad@aad)", (guint32)model->shape.layers, (guint32)model->shape.width,
-                         g_variant_new_fixed_array(G_VARIANT_TYPE_DOUBLE, model->projection->data,
-                                                   model->projection->len, sizeof(double)),
-                         km_network_save(model->network));
+                         km_array_save("d", model->projection), km_network_save(model->network));
 }
 
 static void *load(GVariant *saved, size_t choice_count, GError **error) {
@@ -274,10 +273,8 @@ static void *load(GVariant *saved, size_t choice_count, GError **error) {
     const double *values =
         projection ? g_variant_get_fixed_array(projection, &size, sizeof(double)) : NULL;
     if (!layers || layers > MOST_LAYERS || !width || width > MOST_WIDTH ||
-        (size && size != (gsize)COMPONENTS * (CANDIDATES + 1))) {
-        km_fail(error, "this is not a saved cascade");
-        return NULL;
-    }
+        (size && size != (gsize)COMPONENTS * (CANDIDATES + 1)))
+        return km_unsound(error);
     cascade *model = g_new(cascade, 1);
     *model = (cascade){.choice_count = choice_count,
                        .projection = g_array_new(false, false, sizeof(double))};

@@ -1,5 +1,7 @@
 #include "eval/nn/colours.h"
 
+#include "formats/contents.h"
+
 #include <string.h>
 
 /* Its column is the sender's colour times TYPES plus the type. */
@@ -35,12 +37,9 @@ size_t km_wiring_types(const km_wiring *wiring) {
     return count;
 }
 
-/* SplitMix64's output function. */
+/* The offset keeps 0 from mixing to 0. */
 static uint64_t mix(uint64_t x) {
-    x += 0x9e3779b97f4a7c15U;
-    x = (x ^ x >> 30) * 0xbf58476d1ce4e5b9U;
-    x = (x ^ x >> 27) * 0x94d049bb133111ebU;
-    return x ^ x >> 31;
+    return km_mix(x + 0x9e3779b97f4a7c15U);
 }
 
 static colour *colour_at(const shelf *round, int32_t index) {

@@ -1,5 +1,7 @@
 #include "eval/nn/network.h"
 
+#include "base/arrays.h"
+
 #include <float.h>
 #include <math.h>
 #include <string.h>
@@ -80,8 +82,7 @@ GVariant *km_network_save(const km_network *network) {
         g_autofree double *values = g_new(double, count);
         for (size_t i = 0; i < count; i++)
             values[i] = parameter->values[i];
-        g_variant_builder_add_value(
-            &all, g_variant_new_fixed_array(G_VARIANT_TYPE_DOUBLE, values, count, sizeof *values));
+        g_variant_builder_add_value(&all, km_reals_save(values, count));
     }
     return g_variant_builder_end(&all);
 }

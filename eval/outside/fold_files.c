@@ -15,13 +15,6 @@
 typedef enum { TRAIN, VALID, TEST, PART_COUNT } part;
 static const char *const part_files[] = {"train.csv", "valid.csv", "test.csv"};
 
-static const char *const size_names[KM_SIZE_COUNT] = {
-    [KM_SIZE_TRANSFER] = "transfer_bytes",
-    [KM_SIZE_WORK_GROUP] = "work_group",
-    [KM_SIZE_PAYLOAD] = "payload_bytes",
-    [KM_SIZE_WORK_ITEMS] = "work_items",
-};
-
 typedef struct {
     km_id id;
     const km_model_input *input;
@@ -274,7 +267,7 @@ bool km_fold_files_write(const km_fold_contents *fold, const char *folder, GErro
     deal_rows(&plan);
     number_codes(&plan);
     for (size_t size = 0; size < KM_SIZE_COUNT; size++)
-        add_column(&plan, (column){g_strdup(size_names[size]), SIZES, size});
+        add_column(&plan, (column){g_strdup(km_size_names[size]), SIZES, size});
     g_autoptr(json_t) vocabularies = json_object();
     for (int slot = 0; fold->names[slot]; slot++)
         if (!add_input(&plan, slot, folder, vocabularies, error))
