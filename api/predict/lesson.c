@@ -7,7 +7,7 @@
 
 /* A held-out sample, judged with its launch and without. */
 typedef struct {
-    km_verdict planned, guessed;
+    km_lead_record planned, guessed;
     double log_regret;
 } trial;
 
@@ -35,7 +35,7 @@ void km_lesson_free(km_lesson *lesson) {
     g_free(lesson);
 }
 
-static size_t judge(const km_task *task, size_t sample, double *scores, km_verdict *verdict) {
+static size_t judge(const km_task *task, size_t sample, double *scores, km_lead_record *verdict) {
     size_t pick = km_task_pick(task, sample, scores);
     for (size_t c = 0; c < task->choice_count; c++)
         scores[c] = km_cell_is_legal(&km_task_row(task, sample)[c]) ? scores[c] : NAN;
@@ -167,8 +167,8 @@ static void describe_inputs(const km_lesson *lesson, json_t *about) {
 }
 
 static void describe_trials(const GArray *trials, json_t *about) {
-    g_autofree km_verdict *planned = g_new(km_verdict, trials->len);
-    g_autofree km_verdict *guessed = g_new(km_verdict, trials->len);
+    g_autofree km_lead_record *planned = g_new(km_lead_record, trials->len);
+    g_autofree km_lead_record *guessed = g_new(km_lead_record, trials->len);
     double right = 0, log_regret = 0, count = trials->len;
     for (guint i = 0; i < trials->len; i++) {
         const trial *own = &g_array_index(trials, trial, i);

@@ -28,7 +28,7 @@ static json_t *shape_json(km_shape shape, unsigned dimensions) {
     return sizes;
 }
 
-static void explain_work(const km_estimate *work, json_t *answer, json_t *reasons) {
+static void explain_work(const km_workload *work, json_t *answer, json_t *reasons) {
     const double *traffic = work->traffic;
     double bytes = traffic[KM_TRAFFIC_BYTES_READ] + traffic[KM_TRAFFIC_BYTES_WRITTEN];
     double apart = traffic[KM_TRAFFIC_STRIDED] + traffic[KM_TRAFFIC_SCATTERED];
@@ -157,7 +157,7 @@ json_t *km_advice_explain(const km_query *query, GError **error) {
         json_array_append_new(choices, json_pack("{ssso}", "name", decision->choices[c].name,
                                                  "score", km_json_real(scores[c])));
     if (query->advisor->model == &km_mill_model) {
-        km_estimate work = km_estimate_work(&input);
+        km_workload work = km_estimate_work(&input);
         explain_work(&work, answer, reasons);
         if (!decision->choices->work_group.size[0])
             explain_costs(decision, &input, (size_t)(advice.choice - decision->choices), choices,

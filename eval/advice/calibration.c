@@ -21,11 +21,11 @@ size_t km_pick_with_lead(const double *scores, size_t count, double *lead) {
 }
 
 static int by_lead(const void *a, const void *b) {
-    double first = ((const km_verdict *)a)->lead, second = ((const km_verdict *)b)->lead;
+    double first = ((const km_lead_record *)a)->lead, second = ((const km_lead_record *)b)->lead;
     return (first > second) - (first < second);
 }
 
-km_calibration km_calibrate(km_verdict *picks, size_t count) {
+km_calibration km_calibrate(km_lead_record *picks, size_t count) {
     km_calibration made = {0};
     if (count < LEAST_BIN)
         return made;
@@ -34,17 +34,17 @@ km_calibration km_calibrate(km_verdict *picks, size_t count) {
     double sizes[KM_MOST_CALIBRATION_POINTS];
     for (size_t b = 0, i = 0; b < bins; b++) {
         /* Half a right and half a wrong pick keep a share from 0 and 1. */
-        km_verdict sum = {0, 0.5};
+        km_lead_record sum = {0, 0.5};
         double size = 1;
         for (; i < (b + 1) * count / bins; i++, size++)
-            sum = (km_verdict){sum.lead + picks[i].lead, sum.right + picks[i].right};
-        km_verdict point = {sum.lead / (size - 1), sum.right / size};
+            sum = (km_lead_record){sum.lead + picks[i].lead, sum.right + picks[i].right};
+        km_lead_record point = {sum.lead / (size - 1), sum.right / size};
         while (made.count && (made.points[made.count - 1].right >= point.right ||
                               made.points[made.count - 1].lead + 1e-9 >= point.lead)) {
-            km_verdict before = made.points[--made.count];
+            km_lead_record before = made.points[--made.count];
             double share = size / (size + sizes[made.count]);
-            point = (km_verdict){before.lead + share * (point.lead - before.lead),
-                                 before.right + share * (point.right - before.right)};
+            point = (km_lead_record){before.lead + share * (point.lead - before.lead),
+                                     before.right + share * (point.right - before.right)};
             size += sizes[made.count];
         }
         sizes[made.count] = size;
@@ -54,13 +54,13 @@ km_calibration km_calibrate(km_verdict *picks, size_t count) {
 }
 
 double km_confidence(const km_calibration *calibration, double lead) {
-    const km_verdict *points = calibration->points;
+    const km_lead_record *points = calibration->points;
     size_t above = 0;
     while (above < calibration->count && points[above].lead < lead)
         above++;
     if (above == 0 || above == calibration->count)
         return calibration->count ? points[above ? above - 1 : 0].right : NAN;
-    km_verdict low = points[above - 1], high = points[above];
+    km_lead_record low = points[above - 1], high = points[above];
     return low.right + (high.right - low.right) * (lead - low.lead) / (high.lead - low.lead);
 }
 
@@ -76,7 +76,7 @@ json_t *km_calibration_to_json(const km_calibration *calibration) {
 km_calibration km_calibration_from_json(const json_t *json) {
     km_calibration read = {.count = MIN(json_array_size(json), KM_MOST_CALIBRATION_POINTS)};
     for (size_t i = 0; i < read.count; i++)
-        read.points[i] = (km_verdict){km_json_get_real(json_array_get(json, i), "lead"),
-                                      km_json_get_real(json_array_get(json, i), "right")};
+        read.points[i] = (km_lead_record){km_json_get_real(json_array_get(json, i), "lead"),
+                                          km_json_get_real(json_array_get(json, i), "right")};
     return read;
 }

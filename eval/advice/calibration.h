@@ -9,12 +9,12 @@ enum { KM_MOST_CALIBRATION_POINTS = 24 };
 
 typedef struct {
     double lead, right; /* `right` is 0 or 1 for one pick, and a share for many */
-} km_verdict;
+} km_lead_record;
 
 /* A rising line through some points; with none, nothing is known. */
 typedef struct {
     size_t count;
-    km_verdict points[KM_MOST_CALIBRATION_POINTS];
+    km_lead_record points[KM_MOST_CALIBRATION_POINTS];
 } km_calibration;
 
 /* Picks the highest score that is not NaN, the first of equals, or SIZE_MAX if there is none. Its
@@ -22,7 +22,7 @@ typedef struct {
 size_t km_pick_with_lead(const double *scores, size_t count, double *lead);
 
 /* Isotonic regression over bins of equal size. It sorts the picks. */
-km_calibration km_calibrate(km_verdict *picks, size_t count);
+km_calibration km_calibrate(km_lead_record *picks, size_t count);
 
 /* NaN if nothing is known. */
 double km_confidence(const km_calibration *calibration, double lead);

@@ -16,7 +16,7 @@ static double first_known(double a, double b) {
     return isnan(a) ? b : a;
 }
 
-static void count_copies(const km_model_input *input, km_estimate *estimate) {
+static void count_copies(const km_model_input *input, km_workload *estimate) {
     const km_launch *launch = input->launch;
     double transfer = input->sizes[KM_SIZE_TRANSFER];
     estimate->payload =
@@ -52,7 +52,7 @@ static void enter(const km_work_edge *edge, const km_lanes *values, const freque
 
 /* Returns the average work-item's runs of the block. */
 static double repeat(const km_work_block *block, const km_lanes *values, frequency *own,
-                     km_estimate *estimate) {
+                     km_workload *estimate) {
     double sum = 0, entries = 0, most_trips = 0;
     for (size_t l = 0; l < KM_SAMPLE_LANES; l++) {
         double trips = block->trips ? (double)MAX(values[block->trips].at[l], 0) : 1;
@@ -87,7 +87,7 @@ static void count_site(const km_work_site *site, const km_lanes *address, unsign
 }
 
 static void count_block(const km_work_block *block, const frequency *own, double runs,
-                        km_estimate *estimate) {
+                        km_workload *estimate) {
     double total = 0;
     for (km_operation o = 0; o < KM_OPERATION_COUNT; o++) {
         double count = block->counts[o];
@@ -106,7 +106,7 @@ static void count_block(const km_work_block *block, const frequency *own, double
 
 /* An OpenMP loop's code holds all its iterations, each of which counts as a work-item. */
 static void count_work(const km_work *work, const km_scene *scene, bool is_loop,
-                       km_estimate *estimate) {
+                       km_workload *estimate) {
     g_autofree km_lanes *values = km_lanes_evaluate(work, scene);
     g_autofree frequency *frequencies = g_new0(frequency, work->header.block_count);
     for (size_t l = 0; l < KM_SAMPLE_LANES; l++)
@@ -125,13 +125,13 @@ static void count_work(const km_work *work, const km_scene *scene, bool is_loop,
     }
 }
 
-km_estimate km_estimate_work(const km_model_input *input) {
+km_workload km_estimate_work(const km_model_input *input) {
     km_work work;
     bool has_code = input->code[0] && km_work_read(input->code[0]->data, &work);
     if (!has_code)
         work.header = (km_work_header){.dimensions = 1};
     const km_work_header *code = &work.header;
-    km_estimate estimate = {.has_code = has_code,
+    km_workload estimate = {.has_code = has_code,
                             .has_launch = input->launch != NULL,
                             .dimensions = code->dimensions,
                             .private_bytes = code->private_bytes,

@@ -34,9 +34,9 @@ typedef struct {
     /* Of the code alone. */
     double written[KM_OPERATION_COUNT];
     double depth, private_bytes, local_bytes, buffers, extent;
-} km_estimate;
+} km_workload;
 
 /* The input's first representation is "work", or NULL. */
-km_estimate km_estimate_work(const km_model_input *input);
+km_workload km_estimate_work(const km_model_input *input);
 
 #endif

@@ -8,7 +8,7 @@ static float *put(float *next, const double *values, size_t count, double factor
     return next;
 }
 
-void km_mill_features(const km_model_input *input, const km_estimate *work, float *features) {
+void km_mill_features(const km_model_input *input, const km_workload *work, float *features) {
     const double *traffic = work->traffic, *operations = work->operations;
     double total = work->has_code ? MAX(work->total, 1e-3) : NAN, all = total * work->items;
     double bytes = traffic[KM_TRAFFIC_BYTES_READ] + traffic[KM_TRAFFIC_BYTES_WRITTEN];

@@ -10,6 +10,6 @@ enum {
 };
 
 /* Writes those of the launch, then those of the code. */
-void km_mill_features(const km_model_input *input, const km_estimate *work, float *features);
+void km_mill_features(const km_model_input *input, const km_workload *work, float *features);
 
 #endif

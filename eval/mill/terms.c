@@ -103,7 +103,7 @@ static double sum_of(const double *counts, km_operation first, km_operation last
     return sum;
 }
 
-km_terms km_terms_of(const km_estimate *work) {
+km_terms km_terms_of(const km_workload *work) {
     const double *traffic = work->traffic, *operations = work->operations;
     double distant = work->payload / (work->payload + near_cache);
     double far = work->payload / (work->payload + far_cache);

@@ -21,7 +21,7 @@ typedef struct {
     float at[KM_TERM_COUNT];
 } km_terms;
 
-km_terms km_terms_of(const km_estimate *work);
+km_terms km_terms_of(const km_workload *work);
 
 /* The cost under one choice's prices. `parts`, unless NULL, receives it by kind. */
 double km_terms_cost(const km_terms *terms, const double *prices, double *parts);

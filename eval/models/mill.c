@@ -42,7 +42,7 @@ static void describe_costs(const mill *model, const float *costs, float *feature
 
 /* Fills all features but those of the costs. */
 static km_terms describe_work(const mill *model, const km_model_input *input, float *features) {
-    km_estimate work = km_estimate_work(input);
+    km_workload work = km_estimate_work(input);
     km_mill_features(input, &work, features + cost_features(model));
     return km_terms_of(&work);
 }

@@ -64,7 +64,7 @@ static const km_representation *represent(km_batch *rows, const char *name) {
     return km_represented(rows, "work", id);
 }
 
-static km_estimate estimate(const km_representation *code, const km_launch *launch,
+static km_workload estimate(const km_representation *code, const km_launch *launch,
                             double payload) {
     return km_estimate_work(
         &(km_model_input){.sizes = {NAN, NAN, payload, NAN}, .code = {code}, .launch = launch});
@@ -90,7 +90,7 @@ static void trips_and_chances_follow_from_the_launch(void **state) {
     };
     g_autoptr(km_launch) launch = launch_new(SIDE);
     for (size_t i = 0; i < G_N_ELEMENTS(kernels); i++) {
-        km_estimate work = estimate(represent(*state, kernels[i].name), launch, NAN);
+        km_workload work = estimate(represent(*state, kernels[i].name), launch, NAN);
         double sines = work.operations[KM_DO_TRIGONOMETRIC];
         if (fabs(sines / kernels[i].sines - 1) > kernels[i].tolerance + 1e-9)
             fail_msg("%s: %g sines, not %g", kernels[i].name, sines, kernels[i].sines);
@@ -102,9 +102,9 @@ static void trips_and_chances_follow_from_the_launch(void **state) {
 
 static void strides_tell_rows_from_columns(void **state) {
     g_autoptr(km_launch) launch = launch_new(SIDE);
-    km_estimate rows = estimate(represent(*state, "by_row"), launch, NAN);
-    km_estimate columns = estimate(represent(*state, "by_column"), launch, NAN);
-    km_estimate sparse = estimate(represent(*state, "sparse"), launch, NAN);
+    km_workload rows = estimate(represent(*state, "by_row"), launch, NAN);
+    km_workload columns = estimate(represent(*state, "by_column"), launch, NAN);
+    km_workload sparse = estimate(represent(*state, "sparse"), launch, NAN);
     assert_true(rows.traffic[KM_TRAFFIC_STRIDED] == SIDE && rows.traffic[KM_TRAFFIC_JUMPS] == 0);
     assert_true(columns.traffic[KM_TRAFFIC_ADJACENT] == SIDE + 2);
     assert_true(columns.traffic[KM_TRAFFIC_CONFLICTS] == SIDE);
@@ -113,11 +113,11 @@ static void strides_tell_rows_from_columns(void **state) {
 }
 
 static void a_launch_is_guessed_from_the_payload(void **state) {
-    km_estimate square = estimate(represent(*state, "by_row"), NULL, 4.0 * SIDE * SIDE);
+    km_workload square = estimate(represent(*state, "by_row"), NULL, 4.0 * SIDE * SIDE);
     assert_true(fabs(square.items / SIDE - 1) < 0.1);
     assert_true(fabs(square.operations[KM_DO_TURN] / SIDE - 1) < 0.2);
     /* Its argument moves no address, so it is not taken for a size. */
-    km_estimate line = estimate(represent(*state, "falling"), NULL, 4.0 * SIDE * SIDE);
+    km_workload line = estimate(represent(*state, "falling"), NULL, 4.0 * SIDE * SIDE);
     assert_true(fabs(line.items / SIDE / SIDE - 1) < 0.1 && line.operations[KM_DO_TURN] < 20);
 }
 
@@ -132,7 +132,7 @@ static void damaged_data_does_no_harm(void **state) {
         for (int i = 0; i < 3; i++)
             bytes[g_rand_int_range(random, 0, (int)code.data.size)] = (uint8_t)g_rand_int(random);
         code.data.data = bytes;
-        km_estimate work = estimate(&code, trial % 3 ? launch : NULL, 1e6);
+        km_workload work = estimate(&code, trial % 3 ? launch : NULL, 1e6);
         km_terms terms = km_terms_of(&work);
         for (size_t t = 0; t < KM_TERM_COUNT; t++)
             assert_true(isfinite(terms.at[t]) && terms.at[t] >= 0);

@@ -19,7 +19,7 @@ static void print_case(const km_batch *rows, const km_case *planned) {
     km_model_input input = {.sizes = {NAN, NAN, NAN, NAN},
                             .code = {km_represented(rows, "work", planned->build)},
                             .launch = launch};
-    km_estimate work;
+    km_workload work;
     double least = INFINITY;
     for (int i = 0; i < REPEATS; i++) {
         double start = km_now();
@@ -28,7 +28,7 @@ static void print_case(const km_batch *rows, const km_case *planned) {
     }
     input.launch = NULL;
     input.sizes[KM_SIZE_PAYLOAD] = (double)planned->payload_bytes;
-    km_estimate guessed = km_estimate_work(&input);
+    km_workload guessed = km_estimate_work(&input);
     g_print("%s/%.8s %" PRId64 " %g %g %.2f %g\n", kernel->entry, km_hex(kernel->id).text,
             planned->payload_bytes, planned->steps, work.total * work.items, least * 1e6,
             guessed.total * guessed.items);

@@ -16,10 +16,10 @@ static double true_chance(double lead) {
 static void it_finds_the_true_chances_and_never_falls(void **state) {
     (void)state;
     g_autoptr(GRand) random = g_rand_new_with_seed(2);
-    g_autofree km_verdict *picks = g_new(km_verdict, PICKS);
+    g_autofree km_lead_record *picks = g_new(km_lead_record, PICKS);
     for (size_t i = 0; i < PICKS; i++) {
         double lead = g_rand_double(random);
-        picks[i] = (km_verdict){lead, g_rand_double(random) < true_chance(lead)};
+        picks[i] = (km_lead_record){lead, g_rand_double(random) < true_chance(lead)};
     }
     km_calibration made = km_calibrate(picks, PICKS);
     g_autoptr(json_t) saved = km_calibration_to_json(&made);
@@ -33,9 +33,9 @@ static void it_finds_the_true_chances_and_never_falls(void **state) {
 
 static void little_evidence_gives_no_certainty(void **state) {
     (void)state;
-    km_verdict picks[100];
+    km_lead_record picks[100];
     for (size_t i = 0; i < G_N_ELEMENTS(picks); i++)
-        picks[i] = (km_verdict){1, 1};
+        picks[i] = (km_lead_record){1, 1};
     km_calibration few = km_calibrate(picks, 10), all_right = km_calibrate(picks, 100);
     assert_true(isnan(km_confidence(&few, 1)));
     assert_true(km_confidence(&all_right, 1) > 0.98 && km_confidence(&all_right, 1) < 1);
