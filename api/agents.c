@@ -3,7 +3,7 @@
 #include "api/represent.h"
 #include "api/sequences.h"
 #include "base/system.h"
-#include "eval/advice/advisor.h"
+#include "eval/advice/profile.h"
 #include "formats/variant.h"
 #include "labeler/passes/quest.h"
 
@@ -127,7 +127,6 @@ static km_advisor *read_chooser(const km_pass_terms *terms, GError **error) {
 static bool rate_choices(const km_advisor *advisor, const km_program *program, double *scores,
                          GError **error) {
     g_autofree char *names = km_advisor_representations(advisor);
-    g_auto(GStrv) each = g_strsplit(names, ",", KM_MOST_REPRESENTATIONS);
     g_autoptr(km_batch) rows = km_batch_new();
     km_code code = km_code_of(program->kernel, program->build);
     if (*names && !km_represent_code(&code, names, program->build->id, rows, error))
@@ -135,9 +134,8 @@ static bool rate_choices(const km_advisor *advisor, const km_program *program, d
     km_model_input input = {0};
     for (size_t s = 0; s < KM_SIZE_COUNT; s++)
         input.sizes[s] = NAN;
-    for (size_t r = 0; each[r]; r++)
-        input.code[r] = km_represented(rows, each[r], program->build->id);
-    return advisor->model->predict(advisor->decisions->fitted, &input, 1, scores, error);
+    return km_code_for_advisor(rows, advisor, program->build->id, input.code, error) &&
+           advisor->model->predict(advisor->decisions->fitted, &input, 1, scores, error);
 }
 
 /* As in `eval`, a sequence that fails gives way to the best-rated one that does not. */

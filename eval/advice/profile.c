@@ -9,17 +9,16 @@ static void free_profile(void *item) {
     g_free(item);
 }
 
-static bool find_code(const km_batch *rows, const km_advisor *advisor, km_profile *profile,
-                      km_id kernel, GError **error) {
+bool km_code_for_advisor(const km_batch *rows, const km_advisor *advisor, km_id owner,
+                         const km_representation **code, GError **error) {
     size_t r;
     const json_t *wanted;
     json_array_foreach(json_object_get(advisor->about, "representations"), r, wanted) {
-        km_representation key = {.build = kernel,
+        km_representation key = {.build = owner,
                                  .name = km_json_get_text(wanted, "name"),
                                  .version = km_cached_version(km_json_get_int(wanted, "version"))};
-        profile->code[r] =
-            km_batch_find(rows, &km_representations, km_row_key(&km_representations, &key));
-        if (!profile->code[r])
+        code[r] = km_batch_find(rows, &km_representations, km_row_key(&km_representations, &key));
+        if (!code[r])
             return km_fail(error,
                            "the model was trained on another version of the representation '%s' "
                            "than this kernelmill makes; train it again",
@@ -52,7 +51,8 @@ GPtrArray *km_profiles_read(const km_batch *rows, const km_advisor *advisor, GEr
                                 .launches =
                                     g_ptr_array_new_with_free_func((GDestroyNotify)km_launch_free)};
         g_ptr_array_add(profiles, profile);
-        if (!profile->failure && !find_code(rows, advisor, profile, kernel->id, error))
+        if (!profile->failure &&
+            !km_code_for_advisor(rows, advisor, kernel->id, profile->code, error))
             return NULL;
         find_launches(rows, profile, kernel->id);
     }

@@ -14,8 +14,12 @@ typedef struct {
     GPtrArray *launches; /* of km_launch, by payload */
 } km_profile;
 
-/* A km_profile for each kernel of api/predict/analyse.h's rows, which they point into. Fails if the
- * representations are of other versions than the advisor was trained on. */
+/* Fills `code` with the representations of `owner` that the advisor reads. Fails if they are of
+ * other versions than it was trained on. */
+bool km_code_for_advisor(const km_batch *rows, const km_advisor *advisor, km_id owner,
+                         const km_representation **code, GError **error);
+
+/* A km_profile for each kernel of api/predict/analyse.h's rows, which they point into. */
 GPtrArray *km_profiles_read(const km_batch *rows, const km_advisor *advisor, GError **error);
 
 /* The launch with about that payload. Every number in it is taken to be a power of the size. A

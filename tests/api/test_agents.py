@@ -1,6 +1,7 @@
 """The task `passes`: its table, the learned choice, CORL, and the leaderboard that replays."""
 
 import csv
+import ctypes
 import json
 import math
 import re
@@ -111,6 +112,14 @@ def test_a_bad_list_adds_nothing(kernelmill, folder, tmp_path, text, message):
     assert message in done.stderr and (folder / "plain.h5").read_bytes() == before
 
 
+def outdate_representations(model):
+    """Gives them version 0, and the file the checksum of its new body."""
+    saved, hash_of = model.read_bytes(), ctypes.CDLL("libxxhash.so.0").XXH3_64bits
+    hash_of.argtypes, hash_of.restype = [ctypes.c_char_p, ctypes.c_size_t], ctypes.c_uint64
+    body = re.sub(rb'("version": ?)\d', rb"\g<1>0", saved[40:])
+    model.write_bytes(saved[:32] + hash_of(body, len(body)).to_bytes(8, "little") + body)
+
+
 def test_a_trained_choice_serves_a_new_file(kernelmill, sizes, tmp_path):
     model, new = tmp_path / "choice.model", tmp_path / "new.cpp"
     new.write_text(
@@ -124,6 +133,8 @@ def test_a_trained_choice_serves_a_new_file(kernelmill, sizes, tmp_path):
     other = kernelmill(*asking, "--objective=text", "--search=choice", status=1)
     assert "it chooses passes by size" in other.stderr
     assert "it is no agent" in kernelmill(*asking, SIZE, "--search=corl", status=1).stderr
+    outdate_representations(model)
+    assert "train it again" in kernelmill(*asking, SIZE, "--search=choice", status=1).stderr
 
 
 def test_corl_learns_to_shrink_code_and_reuses_its_rows(kernelmill, folder, tmp_path):
