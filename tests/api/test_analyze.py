@@ -184,7 +184,7 @@ def test_bad_input_gets_a_message(kernelmill, tmp_path, name, contents, options,
 def test_huge_files_and_wrong_names_are_refused(kernelmill, tmp_path):
     with (tmp_path / "a.ll").open("wb") as file:
         file.truncate(1 << 32)
-    assert "at most 32 MiB" in kernelmill("analyze", tmp_path / "a.ll", status=1).stderr
+    assert "limit of 32 MiB" in kernelmill("analyze", tmp_path / "a.ll", status=1).stderr
     assert "inst2vec" in kernelmill("analyze", tmp_path / "a.ll", "-r", "x", status=2).stderr
 
 
