@@ -35,8 +35,9 @@ static bool read_limits(km_capture_limits *limits, GError **error) {
 /* Standard output belongs to the program, so all of this goes to standard error. */
 static void report(const km_capture_summary *summary) {
     if (summary->cases + summary->refused)
-        km_progress_note(&km_terminal, "stored %zu cases of %zu kernels in %s", summary->cases,
-                         summary->kernels, output);
+        km_progress_note(&km_terminal, "stored %zu case%s of %zu kernel%s in %s", summary->cases,
+                         km_plural(summary->cases), summary->kernels, km_plural(summary->kernels),
+                         output);
     else
         km_progress_note(&km_terminal, "no launch was recorded, so nothing is stored");
     const struct {
@@ -73,7 +74,7 @@ static bool run(char **operands, GError **error) {
     report(&summary);
     if (summary.wait_status != 0)
         return km_fail(error, "%s %s", name, ending);
-    km_progress_note(&km_terminal, "%s %s", name, ending);
+    km_progress_note(&km_terminal, "%s finished with status 0", name);
     return summary.unwritten == 0 || km_fail(error, "the capture is incomplete");
 }
 

@@ -76,7 +76,7 @@ def uses(launch):
 
 def test_every_kind_of_argument_replays(arguments):
     assert arguments.done.stdout == "the host's own output\n"
-    assert "host stopped with status 0" in arguments.done.stderr
+    assert "host finished with status 0" in arguments.done.stderr
     assert {(row["suite"], row["program"]) for row in arguments.table("origins")} == {
         ("captured", "host")
     }
