@@ -3,6 +3,8 @@
 #include "analysis/ir.h"
 
 #include <glib.h>
+#include <llvm-c/BitReader.h>
+#include <llvm-c/BitWriter.h>
 
 typedef struct {
     GHashTable *twins; /* from each instruction to its clone */
@@ -46,8 +48,29 @@ static void order_uses(pairing *pairs, LLVMValueRef value) {
     }
 }
 
+static bool jumps_through_pointers(LLVMModuleRef module) {
+    for (LLVMValueRef at = LLVMGetFirstFunction(module); at; at = LLVMGetNextFunction(at))
+        for (LLVMBasicBlockRef block = LLVMGetFirstBasicBlock(at); block;
+             block = LLVMGetNextBasicBlock(block))
+            if (LLVMIsAIndirectBrInst(LLVMGetBasicBlockTerminator(block)))
+                return true;
+    return false;
+}
+
+/* LLVM's clone leaves a table of labels pointing at the original's blocks. */
+static LLVMModuleRef clone_module(LLVMModuleRef module) {
+    if (!jumps_through_pointers(module))
+        return LLVMCloneModule(module);
+    LLVMMemoryBufferRef bitcode = LLVMWriteBitcodeToMemoryBuffer(module);
+    LLVMModuleRef copy;
+    if (LLVMParseBitcodeInContext2(LLVMGetModuleContext(module), bitcode, &copy))
+        g_error("LLVM cannot read the bitcode that it wrote");
+    LLVMDisposeMemoryBuffer(bitcode);
+    return copy;
+}
+
 LLVMModuleRef km_copy_module(LLVMModuleRef module) {
-    LLVMModuleRef copy = LLVMCloneModule(module);
+    LLVMModuleRef copy = clone_module(module);
     g_autoptr(GHashTable) twins = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) shared = g_ptr_array_new(), uses = g_ptr_array_new();
     pairing pairs = {twins, shared, uses};

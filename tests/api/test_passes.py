@@ -275,3 +275,29 @@ def test_the_example_passes_gymnasiums_own_checks(kernelmill, root, save):
     done = subprocess.run([python, "-B", "-c", GYMNASIUM, path], env=env, capture_output=True)
     assert done.returncode == 0, done.stderr.decode()
     assert b"of Oz's gain" in run(python, root / "examples/pass_order.py", path, env=env)
+
+
+THREADED_CODE = r"""
+#include <stdio.h>
+int main(void) {
+    static void *const next[] = {&&add, &&twice, &&add, &&done};
+    int value = 1, at = 0;
+    goto *next[at++];
+add:
+    value += 3;
+    goto *next[at++];
+twice:
+    value *= 2;
+    goto *next[at++];
+done:
+    printf("%d\n", value);
+}
+"""
+
+
+def test_a_table_of_labels_survives(kernelmill, tmp_path):
+    source, program = tmp_path / "threaded.c", tmp_path / "threaded"
+    source.write_text(THREADED_CODE)
+    options = "--passes", "--objective", "size", "--sequence", "Oz"
+    kernelmill("optimize", source, *options, "-o", program)
+    assert subprocess.check_output([program], text=True) == "11\n"
