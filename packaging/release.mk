@@ -26,6 +26,6 @@ deb: all
 	    $(DEB_STAGE)/debian/changelog $(DEB_STAGE)/debian/control
 	@cp LICENSE $(DEB_STAGE)/debian/copyright
 	@cd $(DEB_STAGE) && MAKEFLAGS= DH_QUIET=1 dpkg-buildpackage --build=binary --no-sign \
-	    --no-pre-clean >/dev/null
+	    --no-pre-clean --ignore-builtin-builddeps >/dev/null
 	@mv $(BUILD)/deb/*.deb $(BUILD) && rm -rf $(BUILD)/deb
 	@echo $(BUILD)/kernelmill_$(VERSION)_$$(dpkg --print-architecture).deb

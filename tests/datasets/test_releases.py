@@ -3,9 +3,11 @@
 import gzip
 import hashlib
 import json
+import re
 import shutil
 import subprocess
 
+import llvm
 import pytest
 from tables import read_table
 
@@ -56,9 +58,12 @@ def test_rebuilding_makes_the_same_kernels(kernelmill, release, tmp_path):
 def test_the_cards_scores_can_be_reproduced(kernelmill, root, tmp_path):
     release = root / "datasets" / "h100-xeon" / "h100-xeon.h5"
     copy = shutil.copy(release, tmp_path)
+    # Another LLVM than the release's optimizes a little differently, and so gives other features.
+    own = any(run["llvm"].startswith(f"{llvm.MAJOR}.") for run in read_table(release, "runs"))
     for scores in kernelmill.json("eval", copy, "--split", "suite"):
-        cells = f"{100 * scores['accuracy']:.1f} | {100 * scores['regret']:.1f}"
-        assert f"| `{scores['model']}` | {cells} |" in card_of(release)
+        cells = re.search(rf"\| `{scores['model']}` \| ([\d.]+) \| ([\d.]+) \|", card_of(release))
+        found = [100 * scores["accuracy"], 100 * scores["regret"]]
+        assert found == pytest.approx(list(map(float, cells.groups())), abs=0.05 if own else 1)
 
 
 def test_the_metadata_names_the_files_that_are_there(root):

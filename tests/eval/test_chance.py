@@ -66,5 +66,6 @@ def test_shuffled_labels_leave_chance(accuracies):
 
 def test_labels_that_only_the_code_reveals_are_learned(accuracies):
     failed = {model: accuracy for model, accuracy in accuracies["amd"].items() if accuracy < 0.85}
-    assert set(failed) == {"static", "blind"}
+    # `edits` reads only the edits that a C program offers, and these kernels have none.
+    assert set(failed) == {"static", "blind", "edits"}
     assert max(failed.values()) < 0.5 + NOISE

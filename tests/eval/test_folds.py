@@ -162,7 +162,7 @@ def test_ir2vecs_protocol(kernelmill, tmp_path, published_data):
         ("--train-kernels 101%", 2, "a number or a share"),
         ("--thinned-suites suite-0.0", 2, "goes with --train-kernels"),
         ("--split ir2vec", 1, "only for the 680 rows"),
-        ("--preset slow", 2, "quick or paper"),
+        ("--preset slow", 2, "quick, paper"),
         ("--model grewe:depth=3", 2, "has no setting 'depth'"),
         ("--model static --set depth=3", 2, "none of these models has a setting 'depth'"),
         ("--shard 4/3", 2, "I from 1 to N"),
