@@ -174,7 +174,9 @@ SINGLE = Series(
         step("eval, h100-xeon", "kernelmill eval data.h5"),
         step("eval -m mill, h100-xeon", "kernelmill eval data.h5 -m mill"),
         step("train, h100-xeon", "kernelmill train data.h5 -o mill.model"),
-        step("optimize, 3 loop nests", "kernelmill optimize program.c", "$WORKLOADS program 3 $SEED"),
+        step(
+            "optimize, 3 loop nests", "kernelmill optimize program.c", "$WORKLOADS program 3 $SEED"
+        ),
         step(
             "corl, 10 episodes",
             "kernelmill corl own.h5 --episodes 10 --visits 1 -o corl.model",
