@@ -97,14 +97,8 @@ static void line_up(confirmation *work, const km_build *finalist) {
 /* Its rows go under a run of their own, which is the newest, and so they count. */
 static bool time_field(confirmation *work, unsigned least_visits, GError **error) {
     km_tuning *tuning = work->tuning;
-    if (tuning->writer) {
-        if (!km_writer_flush(tuning->writer, error))
-            return false;
-        km_writer_free(tuning->writer);
-        tuning->writer = km_writer_open(tuning->request->dataset, error);
-        if (!tuning->writer)
-            return false;
-    }
+    if (tuning->writer && !km_writer_next_run(tuning->writer, error))
+        return false;
     km_heat heat = fresh_heat(tuning, entrant(work, 0), work->field->len);
     if (!km_bench_build(tuning->bench, &heat, error))
         return false;

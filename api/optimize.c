@@ -103,8 +103,7 @@ static bool has_failed(const km_contender *run) {
     return run->outcome != KM_OK && run->outcome != KM_UNKNOWN;
 }
 
-/* The first of the variants meet the leader in turns, which also keeps its time up to date. Their
- * rows stay those of their first runs. */
+/* The first of the variants meet the leader in turns, which also keeps its time up to date. */
 static bool duel(search *state, variant *sorted, size_t challengers, GError **error) {
     variant field[MOST_CHALLENGERS + 1];
     memcpy(field, sorted, challengers * sizeof *field);
@@ -112,7 +111,6 @@ static bool duel(search *state, variant *sorted, size_t challengers, GError **er
     km_heat heat = km_tuning_heat(state->tuning, NULL, 0);
     heat.visits = visits_within(DUEL_S, state, LEAST_DUEL, MOST_DUEL);
     heat.afresh = true;
-    heat.writer = NULL;
     if (!race(state, field, challengers + 1, heat, error))
         return false;
     /* At the deadline, the first runs are all there is to go by, but a failure always counts. */

@@ -127,7 +127,7 @@ static bool choose_smallest(campaign *work, GError **error) {
     return true;
 }
 
-/* It saves the dataset, with another writer than the quest's, so the quest is then of no use. */
+/* It saves the dataset. */
 static bool choose_fastest(campaign *work, GError **error) {
     const GArray *leaders = km_pass_quest_findings(work->quest)->leaders;
     const char *sequences[MOST_FINALISTS];

@@ -26,6 +26,7 @@ struct km_writer {
     km_batch *held;
     km_id run;
     int64_t started;
+    bool has_run_row;
     double flushed;
     unsigned parts, counted;
 };
@@ -104,7 +105,7 @@ bool km_writer_flush(km_writer *writer, GError **error) {
         return true;
     if (!follow_file(writer, error))
         return false;
-    if (writer->parts == 0)
+    if (!writer->has_run_row)
         km_provenance_add_run(writer->held, writer->run, writer->started);
     g_autofree char *name = km_part_name(writer->file->lineage);
     g_autofree char *folder = km_parts_folder(writer->path);
@@ -117,7 +118,17 @@ bool km_writer_flush(km_writer *writer, GError **error) {
     km_batch_free(writer->held);
     writer->held = km_batch_new();
     writer->flushed = km_now();
+    writer->has_run_row = true;
     writer->parts++;
+    return true;
+}
+
+bool km_writer_next_run(km_writer *writer, GError **error) {
+    if (!km_writer_flush(writer, error))
+        return false;
+    writer->run = km_random_id();
+    writer->started = MAX(g_get_real_time(), writer->started + 1);
+    writer->has_run_row = false;
     return true;
 }
 

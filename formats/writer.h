@@ -21,6 +21,9 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_writer, km_writer_free)
 /* The id of this command's row in `runs`, which is stored with the first rows added. */
 km_id km_writer_run(const km_writer *writer);
 
+/* Flushes, and puts the rows that follow under a newer run, so that they overrule earlier ones. */
+bool km_writer_next_run(km_writer *writer, GError **error);
+
 /* These copy the rows, and hold them until a checkpoint. */
 void km_writer_add(km_writer *writer, const km_table *table, const void *row);
 void km_writer_add_batch(km_writer *writer, const km_batch *batch);

@@ -110,8 +110,8 @@ bool km_pass_quest_settle(km_pass_quest *quest, GError **error) {
 }
 
 static void hold(km_pass_quest *quest, const char *sequence, km_contender counted) {
-    if (g_hash_table_size(quest->held) >= MOST_HELD_ROWS)
-        km_pass_quest_settle(quest, NULL);
+    if (g_hash_table_size(quest->held) >= MOST_HELD_ROWS && km_pass_quest_settle(quest, NULL))
+        km_writer_next_run(quest->plan.writer, &quest->trouble);
     counted.outcome = KM_UNCHECKED;
     counted.time = km_cost_of(NAN, NAN, NAN);
     if (keeps_rows(quest))

@@ -22,8 +22,8 @@ struct km_bench {
     GPtrArray *devices;
     km_crew *crew;
     km_assignment *assignment; /* holds every executable, and every trial that has been run */
-    GHashTable *runs;          /* from a run's mark to the entrant that last made it */
-    km_batch *recalled;        /* measurements, under no run */
+    GHashTable *runs;   /* from a run's mark to the entrant that last made it, or misbehaved */
+    km_batch *recalled; /* measurements, under no run */
     GStringChunk *reasons;
     km_watch watch;
 };
@@ -66,6 +66,11 @@ void km_bench_free(km_bench *bench) {
     g_free(bench);
 }
 
+/* A program that does this only now and then is wrong all the same, so no later run undoes it. */
+static bool has_misbehaved(const km_measurement *row) {
+    return row->outcome == KM_CRASHED || row->outcome == KM_WRONG_OUTPUT;
+}
+
 static bool recall_row(const void *row, void *data, GError **error G_GNUC_UNUSED) {
     km_measurement known = *(const km_measurement *)row;
     known.run = (km_id){0};
@@ -74,11 +79,17 @@ static bool recall_row(const void *row, void *data, GError **error G_GNUC_UNUSED
     return true;
 }
 
+static bool recall_fault(const void *row, void *data, GError **error) {
+    return !has_misbehaved(row) || recall_row(row, data, error);
+}
+
+/* Faults come first, since a batch keeps the first row of each key. */
 bool km_bench_recall(km_bench *bench, const char *path, GError **error) {
     g_autoptr(km_dataset) dataset = km_dataset_open(path, error);
-    return dataset && km_dataset_scan(dataset, &km_measurements,
-                                      "case choice outcome reason time_s time_low_s time_high_s",
-                                      recall_row, bench, error);
+    const char *columns = "case choice outcome reason time_s time_low_s time_high_s";
+    return dataset &&
+           km_dataset_scan(dataset, &km_measurements, columns, recall_fault, bench, error) &&
+           km_dataset_scan(dataset, &km_measurements, columns, recall_row, bench, error);
 }
 
 static const char *keep(km_bench *bench, const char *reason) {
@@ -235,26 +246,64 @@ GBytes *km_bench_executable(const km_bench *bench, const km_build *build) {
     return made ? made->binary : NULL;
 }
 
+static bool stands_in(const km_entrant *earlier, const km_heat *heat, double limit_s) {
+    return has_misbehaved(&earlier->row) ||
+           (!heat->afresh && still_holds(&earlier->row, limit_s) &&
+            (earlier->row.outcome != KM_OK || earlier->times->len >= heat->visits));
+}
+
 static bool run_trial(km_bench *bench, km_heat *heat, km_race *race, GError **error) {
     km_trial *trial = race->trial;
     if (!build_all(bench, trial, race->deadline, error))
         return false;
     for (km_entrant *each = trial->entrants; each < trial->entrants + trial->count; each++) {
         km_id mark = mark_of(trial, each);
-        const km_entrant *earlier = heat->afresh ? NULL : g_hash_table_lookup(bench->runs, &mark);
-        if (earlier && still_holds(&earlier->row, race->options->timeout_s) &&
-            (earlier->row.outcome != KM_OK || earlier->times->len >= heat->visits))
+        const km_entrant *earlier = g_hash_table_lookup(bench->runs, &mark);
+        if (earlier && stands_in(earlier, heat, race->options->timeout_s))
             each->twin = earlier;
     }
     km_watch_begin(&bench->watch, km_crew_used(bench->crew).processor_s);
     bool ran = km_race_run(race, error);
     heat->stretch = km_watch_end(&bench->watch, km_crew_used(bench->crew).processor_s);
+    return ran;
+}
+
+/* Gives a failure to all that made the same run before, under a newer run of the dataset. */
+static bool overrule(const km_bench *bench, const km_heat *heat, km_id mark,
+                     const km_measurement *failure, GError **error) {
+    if (!km_writer_next_run(heat->writer, error))
+        return false;
+    const GPtrArray *trials = bench->assignment->trials;
+    for (guint i = 0; i + 1 < trials->len; i++) {
+        const km_trial *past = trials->pdata[i];
+        for (km_entrant *each = past->entrants; each < past->entrants + past->count; each++) {
+            if (each->row.outcome == KM_UNKNOWN || !km_id_same(mark_of(past, each), mark))
+                continue;
+            km_entrant failed = *each;
+            failed.row = *failure;
+            failed.row.instructions = each->row.instructions;
+            failed.row.text_bytes = each->row.text_bytes;
+            if (!store(bench, heat,
+                       &(km_trial){.input = past->input, .entrants = &failed, .count = 1}, error))
+                return false;
+        }
+    }
+    return true;
+}
+
+static bool remember(km_bench *bench, const km_heat *heat, const km_trial *trial, GError **error) {
     for (km_entrant *each = trial->entrants; each < trial->entrants + trial->count; each++) {
         km_id mark = mark_of(trial, each);
-        if (each->executable->outcome == KM_OK)
-            g_hash_table_insert(bench->runs, g_memdup2(&mark, sizeof mark), each);
+        const km_entrant *earlier = g_hash_table_lookup(bench->runs, &mark);
+        if (each->executable->outcome != KM_OK || (earlier && has_misbehaved(&earlier->row)))
+            continue;
+        g_hash_table_insert(bench->runs, g_memdup2(&mark, sizeof mark), each);
+        bool hung = each->row.outcome == KM_TIMEOUT && heat->limit_s <= 0 && !each->twin;
+        if (earlier && heat->writer && (hung || has_misbehaved(&each->row)) &&
+            !overrule(bench, heat, mark, &each->row, error))
+            return false;
     }
-    return ran;
+    return true;
 }
 
 static double deadline_of(const km_heat *heat) {
@@ -299,7 +348,7 @@ bool km_bench_race(km_bench *bench, km_heat *heat, GError **error) {
         report(bench, &trial->entrants[i], entered->pdata[i]);
         copy_sizes(entered->pdata[i], &trial->entrants[i]);
     }
-    return store(bench, heat, trial, error);
+    return remember(bench, heat, trial, error) && store(bench, heat, trial, error);
 }
 
 bool km_bench_build(km_bench *bench, km_heat *heat, GError **error) {

@@ -68,7 +68,8 @@ typedef struct {
 } km_heat;
 
 /* Builds the contenders side by side, and then runs them one at a time. Every run's behaviour is
- * compared with the case's. Identical machine code is run once, but for KM_CONTROL_RECIPE. */
+ * compared with the case's. Identical machine code is run once, but for KM_CONTROL_RECIPE. Code
+ * that crashes or goes wrong on any run stays failed, and the rows that it had are overruled. */
 bool km_bench_race(km_bench *bench, km_heat *heat, GError **error);
 
 /* Gives each contender a row with the outcome, reason and sizes that the caller has set, and

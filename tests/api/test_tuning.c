@@ -2,6 +2,7 @@
 #include "api/tuning.h"
 
 #include "base/system.h"
+#include "formats/ranking.h"
 
 #include <setjmp.h>
 #include <stdarg.h>
@@ -125,11 +126,72 @@ static void a_finalist_that_was_only_lucky_does_not_win(void **state) {
     assert_int_equal(json_array_size(json_object_get(summary, "rejected")), 1);
 }
 
+static km_outcome final_outcome(const km_batch *rows, const km_build *build) {
+    g_autoptr(GPtrArray) runs = g_ptr_array_new();
+    km_runs_in_order(rows, runs);
+    km_outcome outcome = KM_UNKNOWN;
+    for (guint run = 0; run < runs->len; run++) {
+        for (size_t i = 0; i < km_batch_count(rows, &km_measurements); i++) {
+            const km_measurement *row = km_batch_row(rows, &km_measurements, i);
+            const km_choice *choice = km_batch_find(rows, &km_choices, row->choice);
+            if (km_id_same(choice->build, build->id) &&
+                km_id_same(row->run, ((const km_run *)runs->pdata[run])->id))
+                outcome = row->outcome;
+        }
+    }
+    return outcome;
+}
+
+static km_outcome run_once(km_tuning *tuning, km_contender *run, bool afresh) {
+    km_heat heat = km_tuning_heat(tuning, run, 1);
+    heat.visits = 1;
+    heat.afresh = afresh;
+    assert_true(km_bench_race(tuning->bench, &heat, NULL));
+    return run->outcome;
+}
+
+/* The variant crashes while a file exists, which it can see only if it is not confined. */
+static void a_failure_on_a_repeat_run_is_final(G_GNUC_UNUSED void **state) {
+    g_autofree char *path = g_build_filename(folder, "rows.h5", NULL);
+    g_autofree char *trigger = g_build_filename(folder, "trigger", NULL);
+    g_autofree char *source =
+        g_strdup_printf("#define TRIGGER \"%s\"\n%s", trigger,
+                        PROGRAM("if (!access(TRIGGER, F_OK)) abort();" ANSWER WRITE("a")));
+    km_tuning_request open = {
+        .program = {.path = request.program.path, .macros = request.program.macros},
+        .inputs = {.arguments = (char *[]){"4", NULL}},
+        .bench = {.unconfined = true},
+        .budget_s = request.budget_s,
+        .dataset = path};
+    g_autoptr(km_tuning) tuning = km_tuning_open(&open, NULL);
+    assert_true(km_tuning_observe(tuning, NULL));
+    km_contender flaky = variant(tuning, "flaky", source), twin = variant(tuning, "twin", source);
+    assert_int_equal(run_once(tuning, &flaky, false), KM_OK);
+    assert_int_equal(run_once(tuning, &twin, false), KM_OK);
+    assert_true(g_file_set_contents(trigger, "", 0, NULL));
+    assert_int_equal(run_once(tuning, &flaky, true), KM_CRASHED);
+    assert_true(remove(trigger) == 0 && km_writer_next_run(tuning->writer, NULL));
+    assert_int_equal(run_once(tuning, &flaky, true), KM_CRASHED);
+    assert_true(km_writer_finish(tuning->writer, NULL));
+
+    g_autoptr(km_dataset) dataset = km_dataset_open(path, NULL);
+    g_autoptr(km_batch) rows = km_batch_new();
+    assert_true(km_dataset_load(dataset, &km_runs, "started", rows, NULL) &&
+                km_dataset_load(dataset, &km_choices, "build", rows, NULL) &&
+                km_dataset_load(dataset, &km_measurements, "case choice run outcome", rows, NULL));
+    assert_int_equal(final_outcome(rows, flaky.build), KM_CRASHED);
+    assert_int_equal(final_outcome(rows, twin.build), KM_CRASHED);
+    assert_true(km_bench_recall(tuning->bench, path, NULL));
+    assert_int_equal(run_once(tuning, &twin, false), KM_CRASHED);
+    assert_true(km_id_same(twin.code, twin.build->id)); /* it was recalled, and not built */
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(each_change_of_behaviour_is_named),
         cmocka_unit_test(an_abandoned_run_is_only_a_bound),
         cmocka_unit_test(identical_code_is_run_once_but_for_the_control),
+        cmocka_unit_test(a_failure_on_a_repeat_run_is_final),
         cmocka_unit_test(a_winner_must_pass_what_the_search_did_not_run),
         cmocka_unit_test(a_finalist_that_was_only_lucky_does_not_win)};
     return cmocka_run_group_tests(tests, open_program, close_program);
