@@ -186,10 +186,11 @@ static bool walk_accumulation(km_walker *walker, const km_c_node *statement) {
         return false;
     km_walk_count(walker, KM_WORK_ARITHMETIC, is_real ? (double)found.count : 0);
     bool lazy = km_is_lazy(found.operation);
-    walker->lazy = lazy ? statement : NULL;
     walker->branches += lazy;
-    for (size_t i = 0; i < found.count; i++)
+    for (size_t i = 0; i < found.count; i++) {
+        walker->lazy = lazy && found.is_skippable[i] ? statement : NULL;
         km_walk_value(walker, found.operands[i]);
+    }
     walker->branches -= lazy;
     walker->lazy = NULL;
     return true;

@@ -40,8 +40,12 @@ static bool read_chain(const km_c_node *node, const char *operators, km_accumula
         return false;
     for (size_t side = 0; side < (node->text[0] == '-' ? 1U : 2U); side++) {
         size_t before = found->count;
-        if (read_chain(node->children[side], operators, found))
-            return add_operand(found, node->children[!side]);
+        if (read_chain(node->children[side], operators, found)) {
+            if (!add_operand(found, node->children[!side]))
+                return false;
+            found->is_skippable[found->count - 1] = side == 0 && km_is_lazy(operators);
+            return true;
+        }
         found->count = before;
     }
     return false;

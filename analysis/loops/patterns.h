@@ -11,6 +11,7 @@ typedef struct {
     const char *operation; /* as a reduction clause names it; interned */
     size_t count;
     const km_c_node *operands[KM_MOST_OPERANDS]; /* all else that it evaluates */
+    bool is_skippable[KM_MOST_OPERANDS];         /* it follows the target in && or || */
 } km_accumulation;
 
 /* Whether the turns that follow the deciding one skip their operands. `operation` may be NULL. */

@@ -197,6 +197,18 @@ static void count_access(km_walker *walker, const km_place *place) {
         km_walk_count(walker, KM_WORK_SCATTERED, 1);
 }
 
+/* Even if the program never goes there. How much lies behind a pointer is not known. */
+static bool surely_exists(km_walker *walker, const km_place *place) {
+    bool exists = !place->base->is_pointer && km_place_is_linear(place);
+    for (const km_selector *at = place->at; exists && at < place->at + place->count; at++) {
+        const km_poly *last = km_poly_affine(walker->algebra, 1, at->extent, -1);
+        exists = at->field ||
+                 (km_walk_proves(walker, at->index) &&
+                  km_walk_proves(walker, km_poly_add(walker->algebra, last, -1, at->index)));
+    }
+    return exists;
+}
+
 km_access *km_walk_access(km_walker *walker, const km_place *place, const km_c_node *node,
                           bool writes) {
     km_base *base = place->base;
@@ -206,7 +218,7 @@ km_access *km_walk_access(km_walker *walker, const km_place *place, const km_c_n
     }
     if (writes && walker->in_head && !base->is_private)
         km_refuse_loop(walker->survey, "its head changes more than its counter");
-    if (!km_place_is_linear(place))
+    if (walker->lazy && !surely_exists(walker, place))
         km_walk_risk(walker);
     count_access(walker, place);
     km_access *access = KM_WALK_NEW(walker, km_access);

@@ -1,6 +1,5 @@
 #include "analysis/loops/verdict.h"
 
-#include "analysis/loops/patterns.h"
 #include "formats/c/print.h"
 
 enum { MOST_SURVEYS = 8 };
@@ -34,13 +33,6 @@ static bool judge_counter(km_verdict *verdict, const km_scalar_use *use) {
     return true;
 }
 
-/* If it is decided before the loop, no turn may evaluate its operands: they may rest on the test
- * that set it. A thread's copy would start undecided. */
-static void require_undecided(km_verdict *verdict, const km_scalar_use *use) {
-    km_add_guard(verdict, "%s%s", use->reduction[0] == '&' ? "" : "!", use->variable->name);
-    verdict->needs_original = true;
-}
-
 static bool judge_scalar(km_verdict *verdict, const km_scalar_use *use) {
     km_survey *survey = &verdict->survey;
     const km_c_symbol *variable = use->variable;
@@ -55,8 +47,6 @@ static bool judge_scalar(km_verdict *verdict, const km_scalar_use *use) {
         return km_refuse_loop(survey, "%s is shared by all turns", variable->name);
     if (variable == survey->counted.counter)
         return judge_counter(verdict, use);
-    if (km_is_lazy(use->reduction))
-        require_undecided(verdict, use);
     if (use->reduction || use->induction) {
         verdict->reorders_reals |= variable->type->kind == KM_C_TYPE_REAL;
         share(verdict, use->reduction ? KM_REDUCTION : KM_LINEAR, use);

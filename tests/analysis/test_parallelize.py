@@ -34,21 +34,19 @@ def test_each_loop_of_the_catalogue_gets_its_verdict(kernelmill, tmp_path):
     subprocess.run(["gcc", "-fopenmp", "-fsyntax-only", result], check=True)
 
 
-def test_a_conjunction_that_starts_false_evaluates_no_operand(kernelmill, tmp_path):
-    source, result, program = tmp_path / "all.c", tmp_path / "result.c", tmp_path / "all"
+def test_a_conjunction_reads_nothing_past_the_deciding_turn(kernelmill, tmp_path):
+    source, result = tmp_path / "all.c", tmp_path / "result.c"
     source.write_text(
         "int all_set(const int *a, int n) {\n"
-        "    int ok = a != 0;\n"
+        "    int ok = 1;\n"
         "    for (int i = 0; i < n; i++)\n"
         "        ok = ok && a[i];\n"
         "    return ok;\n"
         "}\n"
-        "int main(void) { return all_set(0, 100); }\n"
+        "int main(void) { return all_set((int[]){1, 0}, 1 << 30); }\n"
     )
     kernelmill("parallelize", "--all", source, "-o", result)
-    assert "reduction(&&:ok)" in result.read_text()
-    subprocess.run(["gcc", "-fopenmp", result, "-o", program], check=True)
-    subprocess.run([program], check=True)
+    assert result.read_text() == source.read_text()
 
 
 @pytest.mark.parametrize("newline", [b"\n", b"\r\n"])
