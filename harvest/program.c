@@ -14,16 +14,18 @@ enum { DEADLINE_S = 60, MOST_MEBIBYTES = 64 };
 
 typedef struct {
     const km_program_request *request;
-    char *main;       /* every path here is absolute */
-    GStrv words;      /* the options and further sources, as the user gave them */
-    GPtrArray *paths; /* of the files beside the main one, sorted */
-    char *root;       /* the deepest folder that holds them all */
+    char *main;        /* every path here is absolute */
+    GStrv words;       /* the options and further sources, as the user gave them */
+    GPtrArray *paths;  /* of the files beside the main one, sorted */
+    GPtrArray *passed; /* the folders that a file's path enters and leaves by ".." */
+    char *root;        /* the deepest folder that holds them all */
 } survey;
 
 static void clear_survey(survey *found) {
     g_free(found->main);
     g_strfreev(found->words);
     g_ptr_array_unref(found->paths);
+    g_ptr_array_unref(found->passed);
     g_free(found->root);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(survey, clear_survey)
@@ -93,6 +95,15 @@ static GBytes *make_rules(GBytes *request G_GNUC_UNUSED, void *data, GError **er
     return ok ? g_bytes_new(rules->str, rules->len + 1) : NULL;
 }
 
+static void note_passed(survey *found, const char *path) {
+    for (const char *up = path; (up = strstr(up, "/../")); up++) {
+        g_autofree char *before = g_strndup(path, (size_t)(up - path) + 1);
+        g_autofree char *folder = g_canonicalize_filename(before, NULL);
+        if (!g_ptr_array_find_with_equal_func(found->passed, folder, g_str_equal, NULL))
+            g_ptr_array_add(found->passed, g_steal_pointer(&folder));
+    }
+}
+
 static bool list_files(survey *found, GError **error) {
     g_autoptr(km_aide) aide = km_aide_new("reading its headers", make_rules, found, CLANG_BYTES);
     g_autoptr(GBytes) rules = km_aide_ask(aide, NULL, 0, DEADLINE_S, error);
@@ -106,6 +117,7 @@ static bool list_files(survey *found, GError **error) {
         g_autofree char *word = g_match_info_fetch(match, 0);
         g_autofree char *plain = g_regex_replace_literal(escape, word, -1, 0, "", 0, NULL);
         g_autofree char *path = g_canonicalize_filename(plain, NULL);
+        note_passed(found, plain);
         if (strcmp(word, ":") != 0 && strcmp(path, found->main) != 0 &&
             !g_ptr_array_find_with_equal_func(found->paths, path, g_str_equal, NULL))
             g_ptr_array_add(found->paths, g_steal_pointer(&path));
@@ -132,6 +144,10 @@ static void find_root(survey *found) {
     found->root = g_path_get_dirname(found->main);
     for (guint i = 0; i < found->paths->len; i++)
         widen_root(found, found->paths->pdata[i]);
+    for (guint i = 0; i < found->passed->len; i++) {
+        g_autofree char *above = g_path_get_dirname(found->passed->pdata[i]);
+        widen_root(found, above);
+    }
     for (char **word = found->words; *word; word++)
         if (g_str_has_prefix(*word, "-I/") && holds_a_file(found, *word + 2))
             widen_root(found, *word + 2);
@@ -185,6 +201,16 @@ static bool read_files(const survey *found, GByteArray *files, GError **error) {
     return true;
 }
 
+/* Only files are stored, so a folder that must exist and has none gets an empty one. */
+static void keep_passed(const survey *found, GByteArray *files) {
+    for (guint i = 0; i < found->passed->len; i++) {
+        const char *folder = found->passed->pdata[i];
+        g_autofree char *path = g_build_filename(folder, ".keep", NULL);
+        if (!holds_a_file(found, folder) && !km_path_below(found->main, folder))
+            km_program_files_add(files, km_path_below(path, found->root), "");
+    }
+}
+
 static bool check_names(const km_program_request *request, GError **error) {
     const char *odd = km_is_source(request->path) ? NULL : request->path;
     for (char **source = request->sources; !odd && source && *source; source++)
@@ -196,7 +222,8 @@ static bool check_names(const km_program_request *request, GError **error) {
 km_program *km_program_read(const km_program_request *request, GError **error) {
     g_auto(survey) found = {.request = request,
                             .main = g_canonicalize_filename(request->path, NULL),
-                            .paths = g_ptr_array_new_with_free_func(g_free)};
+                            .paths = g_ptr_array_new_with_free_func(g_free),
+                            .passed = g_ptr_array_new_with_free_func(g_free)};
     g_autofree char *source =
         check_names(request, error) ? read_text(&found, request->path, error) : NULL;
     found.words = source ? gather_words(request, error) : NULL;
@@ -212,6 +239,7 @@ km_program *km_program_read(const km_program_request *request, GError **error) {
                          converted ? KM_ANY_BYTES : "");
     if (!read_files(&found, files, error))
         return NULL;
+    keep_passed(&found, files);
     km_kernel kernel = {.kind = KM_KIND_PROGRAM,
                         .entry = "main",
                         .source = converted ? converted : source,

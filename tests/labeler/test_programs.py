@@ -68,6 +68,18 @@ def test_a_program_rebuilds_and_runs_from_the_dataset_alone(kernelmill, tmp_path
     assert "data/n: 2 B" in kernelmill("show", dataset, "main").stdout
 
 
+@pytest.mark.parametrize("name", ["../x.h", "unused/../../lib/x.h"])
+def test_a_header_may_be_reached_through_a_folder_that_holds_none(kernelmill, tmp_path, name):
+    files = {
+        "src/main.c": f'#include "{name}"\n' + program('printf("%d", X);'),
+        "src/unused/notes": "",
+        "lib/unused/notes": "",
+        "lib/x.h": "#define X 1\n",
+    }
+    tree, dataset = write(tmp_path / "tree", files), tmp_path / "programs.h5"
+    assert harvest(kernelmill, ".", "-Ilib/unused", "-o", dataset, cwd=tree)["cases"] == 1
+
+
 def test_what_cannot_be_checked_gets_a_row_and_no_case(kernelmill, tmp_path):
     outside = tmp_path / "outside"
     files = {
