@@ -117,6 +117,21 @@ static km_c_node *lower_number(km_lowerer *lowerer, km_c_kind kind, CXCursor cur
     return evaluate(cursor, &node->integer, &node->real) ? node : NULL;
 }
 
+/* libclang gives no value that is wider than a double, so such a literal keeps its spelling. */
+static km_c_node *lower_real(km_lowerer *lowerer, CXCursor cursor) {
+    km_c_node *node = lower_number(lowerer, KM_C_REAL, cursor);
+    if (!node || node->type->size <= (int)sizeof(double))
+        return node;
+    CXSourceLocation start = clang_getCursorLocation(cursor);
+    CXToken *tokens = NULL;
+    unsigned count = 0;
+    clang_tokenize(lowerer->unit, clang_getRange(start, start), &tokens, &count);
+    if (count)
+        node->text = km_lower_text(lowerer, clang_getTokenSpelling(lowerer->unit, *tokens));
+    clang_disposeTokens(lowerer->unit, tokens, count);
+    return count ? node : NULL;
+}
+
 static km_c_node *lower_name(km_lowerer *lowerer, CXCursor cursor) {
     const km_c_symbol *symbol = km_lower_symbol(lowerer, clang_getCursorReferenced(cursor));
     if (!symbol)
@@ -271,7 +286,7 @@ static km_c_node *lower_known(km_lowerer *lowerer, CXCursor cursor, CXCursor par
     case CXCursor_CXXBoolLiteralExpr:
         return lower_number(lowerer, KM_C_INTEGER, cursor);
     case CXCursor_FloatingLiteral:
-        return lower_number(lowerer, KM_C_REAL, cursor);
+        return lower_real(lowerer, cursor);
     case CXCursor_StringLiteral:
         node = km_lower_node(lowerer, KM_C_STRING, cursor);
         node->text = km_lower_text(lowerer, clang_getCursorSpelling(cursor));

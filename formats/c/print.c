@@ -152,6 +152,10 @@ static void print_integer(km_c_printer *printer, int64_t value, const km_c_type 
 
 /* With the fewest digits that give the same value. */
 static void print_real(km_c_printer *printer, const km_c_node *node) {
+    if (node->text) {
+        put(printer, node->text);
+        return;
+    }
     bool single = node->type->size == 4;
     char digits[G_ASCII_DTOSTR_BUF_SIZE], format[8];
     for (int precision = 6; precision <= 17; precision++) {
@@ -161,10 +165,9 @@ static void print_real(km_c_printer *printer, const km_c_node *node) {
         if ((single ? (double)(float)read : read) == node->real)
             break;
     }
-    const char *suffix = single ? "f" : node->type->size > 8 ? "L" : "";
     g_string_append_printf(printer->text, "%s%s%s", digits, strpbrk(digits, ".e") ? "" : ".0",
-                           suffix);
-    if (!isfinite(node->real) || (node->type->size > 8 && strlen(digits) > DBL_DIG))
+                           single ? "f" : "");
+    if (!isfinite(node->real))
         give_up(printer, node);
 }
 

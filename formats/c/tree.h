@@ -87,7 +87,7 @@ struct km_c_symbol {
 /* After each kind, its children. Those in brackets may be NULL. */
 typedef enum {
     KM_C_INTEGER,     /* `integer`: a literal, a character, or an offsetof */
-    KM_C_REAL,        /* `real` */
+    KM_C_REAL,        /* `real`; and its spelling in `text`, if it is wider than a double */
     KM_C_STRING,      /* `text`, with its quotes */
     KM_C_NAME,        /* `symbol` */
     KM_C_UNARY,       /* operand; `text` is - + ! or ~ */

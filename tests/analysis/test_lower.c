@@ -86,6 +86,13 @@ static void printed_program_behaves_as_the_original(G_GNUC_UNUSED void **state) 
     assert_string_equal(actual, expected);
 }
 
+static void long_doubles_keep_every_digit(G_GNUC_UNUSED void **state) {
+    g_autoptr(km_c_tree) tree = lower("#define PI 3.14159265358979323846L\n#define WIDE(x) x##L\n"
+                                      "long double x = 1.000000000000000001L + PI + WIDE(1e-400);");
+    g_autofree char *text = km_c_text(nth(tree, KM_C_BINARY, 0));
+    assert_string_equal(text, "1.000000000000000001L + 3.14159265358979323846L + 1e-400L");
+}
+
 static void spans_cover_whole_uses_of_macros(G_GNUC_UNUSED void **state) {
     g_autoptr(km_c_tree) tree =
         lower("#define SECOND(x, y) y\n#define N SECOND(9, n)\n"
@@ -168,6 +175,7 @@ static void diffs_of_random_edits_apply(G_GNUC_UNUSED void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(printed_program_behaves_as_the_original),
+        cmocka_unit_test(long_doubles_keep_every_digit),
         cmocka_unit_test(spans_cover_whole_uses_of_macros),
         cmocka_unit_test(directives_reach_their_statements),
         cmocka_unit_test(errors_are_reported_or_tolerated),
