@@ -11,6 +11,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* Results wait in memory for the jobs before them; this bounds how many can. */
@@ -136,6 +137,7 @@ static void end_job(pool_run *run, child *slot) {
     slot->busy = false;
     if (!end->result) {
         int status = stop_child(slot);
+        end->was_killed = !end->timed_out && WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL;
         end->failure = end->timed_out ? g_strdup_printf("took over %g s", run->pool->deadline_s)
                                       : km_child_describe(status);
     }

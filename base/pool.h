@@ -10,6 +10,7 @@ typedef struct {
     GBytes *result; /* what `work` returned; NULL if the child died or ran out of time */
     char *failure;  /* why it is NULL */
     bool timed_out;
+    bool was_killed; /* from outside, as for lack of memory, which says nothing about the job */
 } km_job_end;
 
 typedef struct {

@@ -9,7 +9,6 @@
 #include "labeler/plan/kernel.h"
 
 #include <math.h>
-#include <signal.h>
 #include <string.h>
 
 /* The default cap on work, which grows in proportion when larger sizes are asked for. */
@@ -134,7 +133,7 @@ static void leave(void *data) {
 
 static km_batch *rows_of(const planning *p, const km_plan_job *job, const km_job_end *end,
                          GError **error) {
-    if (!end->result && strstr(end->failure, g_strsignal(SIGKILL))) {
+    if (end->was_killed) {
         km_fail(error, "the process that planned %s was killed; run the command again to go on",
                 job->name);
         return NULL;

@@ -2,17 +2,20 @@
 #include "base/pool.h"
 
 #include <setjmp.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include <cmocka.h>
 
-enum { CRASHING = 5, HANGING = 9, JOBS = 5000 };
+enum { CRASHING = 5, HANGING = 9, KILLED = 12, JOBS = 5000 };
 
 static GBytes *square(size_t job, void *data G_GNUC_UNUSED) {
     if (job == CRASHING)
         abort();
+    if (job == KILLED)
+        (void)raise(SIGKILL);
     if (job == HANGING)
         pause();
     size_t answer = job * job;
@@ -24,9 +27,10 @@ static bool expect_square(size_t job, const km_job_end *end, void *data,
     size_t *next = data;
     assert_int_equal(job, (*next)++);
     assert_int_equal(end->timed_out, job == HANGING);
+    assert_int_equal(end->was_killed, job == KILLED);
     if (job == CRASHING)
         assert_string_equal(end->failure, "crashed (Aborted)");
-    else if (job != HANGING)
+    else if (job != HANGING && job != KILLED)
         assert_int_equal(*(const size_t *)g_bytes_get_data(end->result, NULL), job * job);
     return true;
 }
