@@ -3,6 +3,7 @@
 #include "analysis/extractor.h"
 #include "analysis/load.h"
 #include "base/pool.h"
+#include "base/scratch.h"
 #include "base/system.h"
 #include "formats/node_labels.h"
 #include "formats/node_link.h"
@@ -156,18 +157,13 @@ static bool needs_clang(const workshop *shop, const order *orders, size_t count)
     return false;
 }
 
-static void remove_folder(void *folder) {
-    km_remove_tree(folder);
-    g_free(folder);
-}
-
 static void fill_orders(const workshop *shop, const order *orders, size_t count, km_batch *into) {
     g_autofree km_code *codes = g_new(km_code, count);
-    g_autoptr(GPtrArray) trees = g_ptr_array_new_with_free_func(remove_folder),
+    g_autoptr(GPtrArray) trees = g_ptr_array_new_with_free_func((GDestroyNotify)km_scratch_free),
                          includes = g_ptr_array_new_with_free_func((GDestroyNotify)g_strfreev);
     for (size_t i = 0; i < count; i++) {
         codes[i] = orders[i].code;
-        char *tree = codes[i].program ? g_dir_make_tmp("kernelmill-XXXXXX", NULL) : NULL;
+        km_scratch *tree = codes[i].program ? km_scratch_new(NULL) : NULL;
         if (!tree)
             continue;
         codes[i].includes = km_program_unpack_headers(codes[i].program, codes[i].options, tree);

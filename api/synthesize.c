@@ -1,10 +1,10 @@
 #include "api/synthesize.h"
 
 #include "api/represent.h"
+#include "base/scratch.h"
 #include "synth/fitting.h"
 #include "synth/genomes.h"
 
-#include <glib/gstdio.h>
 #include <math.h>
 #include <string.h>
 
@@ -139,14 +139,11 @@ static bool place_through(search *job, const char *path, GArray *candidates, GEr
 
 /* Finds the candidates' features, by way of a dataset of their own. */
 static bool place(search *job, GArray *candidates, GError **error) {
-    g_autofree char *folder = g_dir_make_tmp("kernelmill-XXXXXX", error);
+    g_autoptr(km_scratch) folder = km_scratch_new(error);
     if (!folder)
         return false;
     g_autofree char *path = g_build_filename(folder, "candidates.h5", NULL);
-    bool placed = place_through(job, path, candidates, error);
-    (void)g_remove(path);
-    (void)g_rmdir(folder);
-    return placed;
+    return place_through(job, path, candidates, error);
 }
 
 static GArray *random_pool(search *job, size_t count, GError **error) {

@@ -162,6 +162,15 @@ GStrv km_program_arguments(const km_build *build, bool linking, GError **error) 
     return g_strv_builder_end(kept);
 }
 
+unsigned km_harmless_words(char *const *words) {
+    if (g_regex_match_simple("^-([DUI]|i(nclude|quote|system))$", *words, G_REGEX_RAW, 0))
+        return words[1] && *words[1] != '@' ? 2 : 0;
+    return (unsigned)g_regex_match_simple(
+        "^-([DUIO].*|std=.*|ansi|g[0-3]?|w|W[\\w=+-]+|pthread|m(?!llvm)[\\w=.+-]+|f[a-z0-9-]+|"
+        "ffp-contract=\\w+)$",
+        *words, G_REGEX_RAW | G_REGEX_DOTALL, 0);
+}
+
 GStrv km_program_sources(const km_kernel *kernel, const km_build *build) {
     g_autoptr(GStrvBuilder) sources = g_strv_builder_new();
     const char *first = km_program_main_file(kernel);

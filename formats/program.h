@@ -83,6 +83,10 @@ GStrv km_program_unpack_headers(const km_kernel *kernel, const char *options, co
  * With `linking` false, the linker's options are left out too. */
 GStrv km_program_arguments(const km_build *build, bool linking, GError **error);
 
+/* How many of these words, 1 or 2, make an option that a dataset may give to an unconfined Clang.
+ * 0 for one that could name a plug-in, an output or further options. */
+unsigned km_harmless_words(char *const *words);
+
 /* The main file, and then the further ones. */
 GStrv km_program_sources(const km_kernel *kernel, const km_build *build);
 

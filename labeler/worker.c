@@ -1,6 +1,7 @@
 #include "labeler/worker.h"
 
 #include "base/channel.h"
+#include "base/diagnostics.h"
 #include "base/system.h"
 #include "formats/variant.h"
 #include "labeler/drivers.h"
@@ -93,9 +94,8 @@ static km_outcome fail(km_worker *worker, km_outcome outcome, const char *format
 
 /* The last line that the worker or its sandbox wrote. */
 static char *last_words(const km_worker *worker) {
-    char text[256] = "";
-    off_t end = lseek(worker->log, 0, SEEK_END);
-    if (pread(worker->log, text, sizeof text - 1, MAX(end - (off_t)sizeof text + 1, 0)) <= 0)
+    g_autofree char *text = km_log_tail(worker->log, 255);
+    if (!*text)
         return g_strdup("");
     const char *line = strrchr(g_strstrip(text), '\n');
     return g_strconcat(": ", line ? line + 1 : text, NULL);

@@ -3,7 +3,7 @@
 #include "analysis/editor.h"
 #include "analysis/load.h"
 #include "base/pool.h"
-#include "base/system.h"
+#include "base/scratch.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -21,8 +21,7 @@ struct km_editing {
     km_candidates *candidates; /* in the child */
 };
 
-/* Options may come from a dataset, so none reaches the parser that could name a plug-in or an
- * output. */
+/* Options may come from a dataset, so only harmless ones reach the parser. */
 static GStrv parser_options(const km_editing *editing, GError **error) {
     const km_program *program = editing->program;
     g_auto(GStrv) words = km_program_arguments(program->build, false, error);
@@ -30,15 +29,11 @@ static GStrv parser_options(const km_editing *editing, GError **error) {
         return NULL;
     g_autoptr(GStrvBuilder) kept = g_strv_builder_new();
     for (char **word = words; *word; word++) {
-        if (g_regex_match_simple("^-(include|isystem|iquote)$", *word, G_REGEX_RAW, 0) && word[1]) {
-            g_strv_builder_add_many(kept, word[0], word[1], NULL);
-            word++;
-        } else if (g_regex_match_simple(
-                       "^-([DUI].|O|std=|march=|Wno-|w$|ansi$|f(no-)?((un)?signed-char|wrapv|"
-                       "strict-aliasing|math-errno|fast-math|gnu89-inline|openmp)$)",
-                       *word, G_REGEX_RAW, 0)) {
+        unsigned count = km_harmless_words(word);
+        if (count == 2)
+            g_strv_builder_add(kept, *word++);
+        if (count)
             g_strv_builder_add(kept, *word);
-        }
     }
     return g_strv_builder_end(kept);
 }
@@ -77,7 +72,7 @@ static GBytes *answer(GBytes *request, void *data, GError **error) {
 km_editing *km_editing_open(km_program *program, bool one_thread, double timeout_s,
                             GError **error) {
     const km_editor_table *editor = km_analysis_load("km_editor", error);
-    g_autofree char *folder = editor ? g_dir_make_tmp("kernelmill-XXXXXX", error) : NULL;
+    g_autoptr(km_scratch) folder = editor ? km_scratch_new(error) : NULL;
     if (!folder)
         return NULL;
     g_autoptr(km_editing) editing = g_new(km_editing, 1);
@@ -87,7 +82,6 @@ km_editing *km_editing_open(km_program *program, bool one_thread, double timeout
     g_autoptr(GBytes) text = km_program_unpack(program->kernel, program->build, folder, error)
                                  ? km_aide_ask(editing->aide, NULL, 0, timeout_s, error)
                                  : NULL;
-    km_remove_tree(folder);
     editing->folder = NULL;
     if (!text)
         return NULL;

@@ -101,4 +101,9 @@ void km_offer_hoisting(km_candidates *all);
 void km_offer_narrowing(km_candidates *all);
 void km_offer_streams(km_candidates *all);
 
+/* For GLib's searches of one table for the keys of another. */
+static inline gboolean km_is_among(void *key, G_GNUC_UNUSED void *value, void *others) {
+    return g_hash_table_contains(others, key);
+}
+
 #endif

@@ -150,10 +150,6 @@ static bool note_side(const km_c_node *node, void *data) {
     return true;
 }
 
-static gboolean is_among(void *variable, G_GNUC_UNUSED void *value, void *others) {
-    return g_hash_table_contains(others, variable);
-}
-
 bool km_may_cut(const km_region *region, const km_part *loop, unsigned position) {
     for (unsigned i = 0; i < region->dependences->len; i++) {
         const km_dependence *dependence = &g_array_index(region->dependences, km_dependence, i);
@@ -164,5 +160,5 @@ bool km_may_cut(const km_region *region, const km_part *loop, unsigned position)
     g_autoptr(GHashTable) before = g_hash_table_new(NULL, NULL),
                           after = g_hash_table_new(NULL, NULL);
     km_c_walk(loop->node, note_side, &(sides){region, loop, position, {before, after}});
-    return !g_hash_table_find(before, is_among, after);
+    return !g_hash_table_find(before, km_is_among, after);
 }

@@ -48,10 +48,6 @@ static void add_linked(km_candidates *all, const km_c_tree *tree, GHashTable *wa
     }
 }
 
-static gboolean is_among(void *name, G_GNUC_UNUSED void *value, void *names) {
-    return g_hash_table_contains(names, name);
-}
-
 /* In C++ a call may lie where the tree does not show it, so each use of the name must be one. */
 static bool shows_all_uses(const km_candidates *all, const km_c_symbol *symbol) {
     const GPtrArray *calls = km_use_of(all->plan.usage, symbol)->writes;
@@ -80,7 +76,7 @@ static void read_others(km_candidates *all, const km_c_source *source, const cha
         add_words(elsewhere, tree);
         add_words(all->words, tree);
     }
-    g_hash_table_foreach_remove(wanted, is_among, defined);
+    g_hash_table_foreach_remove(wanted, km_is_among, defined);
     all->is_whole = g_hash_table_size(wanted) == 0 && (others || !all->tree->is_cplusplus);
     km_usage *usage = all->plan.usage;
     for (unsigned i = 0; others && usage->has_main && i < all->tree->symbols->len; i++) {

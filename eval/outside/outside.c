@@ -1,6 +1,6 @@
 #include "eval/outside/outside.h"
 
-#include "base/system.h"
+#include "base/scratch.h"
 #include "eval/board/predictions.h"
 #include "eval/outside/fold_files.h"
 #include "eval/outside/process.h"
@@ -119,15 +119,13 @@ static bool predict(const void *fitted, const km_model_input *inputs, size_t cou
                     GError **error) {
     const km_training *training = fitted;
     const km_outside *outside = training->config.context;
-    g_autofree char *made = g_dir_make_tmp("kernelmill-XXXXXX", error);
+    g_autoptr(km_scratch) made = km_scratch_new(error);
     g_autofree char *scratch = made ? realpath(made, NULL) : NULL;
     if (!scratch)
         return made && km_fail_errno(error, "cannot use %s", made);
     g_autofree km_id *ids = disguise(training, count);
     km_fold_contents fold = {training, (const char *const *)outside->inputs, inputs, ids, count};
-    bool ok = run_fold(&fold, scratch, scores, error);
-    km_remove_tree(scratch);
-    return ok;
+    return run_fold(&fold, scratch, scores, error);
 }
 
 /* The stem of the command's first script, or else of its first word. */

@@ -1,6 +1,7 @@
 #include "labeler/passes/host.h"
 
 #include "base/channel.h"
+#include "base/diagnostics.h"
 #include "base/system.h"
 
 #include <math.h>
@@ -40,12 +41,8 @@ void km_pass_host_clear(km_pass_host *host) {
 /* What LLVM said as it gave up, after a colon; or nothing. */
 static char *last_complaint(const km_pass_host *host) {
     static const char mark[] = "LLVM ERROR";
-    char text[400] = "";
-    off_t end = lseek(host->log, 0, SEEK_END);
-    const char *start =
-        pread(host->log, text, sizeof text - 1, MAX(end - (off_t)sizeof text + 1, 0)) > 0
-            ? g_strrstr(text, mark)
-            : NULL;
+    g_autofree char *text = km_log_tail(host->log, 400);
+    const char *start = g_strrstr(text, mark);
     start = start ? start + strlen(mark) : "";
     return g_utf8_make_valid(start, (gssize)strcspn(start, "\n"));
 }

@@ -1,6 +1,6 @@
 #include "labeler/passes/program.h"
 
-#include "base/system.h"
+#include "base/scratch.h"
 #include "formats/bitcode.h"
 
 char *km_pass_recipe(const km_build *own, km_pass_objective objective, const char *sequence) {
@@ -17,13 +17,11 @@ GStrv km_pass_arguments(const km_build *own, km_pass_objective objective, GError
 }
 
 static bool check_harmless(char **arguments, GError **error) {
-    g_autoptr(GRegex) harmless = g_regex_new(
-        "^([^-@].*|-[DUI].*|-i(nclude|quote|system)|-std=.*|-O.*|-g[0-3]?|-w|-W[\\w=+-]+|"
-        "-pthread|-m(?!llvm)[\\w=.+-]+|-f[a-z0-9-]+|-ffp-contract=\\w+)$",
-        G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
-    for (; *arguments; arguments++)
-        if (!g_regex_match(harmless, *arguments, 0, NULL))
+    for (unsigned count; *arguments; arguments += count) {
+        count = km_harmless_words(arguments);
+        if (!count)
             return km_fail(error, "the option %.80s is not taken from a dataset", *arguments);
+    }
     return true;
 }
 
@@ -32,13 +30,12 @@ km_pass_env *km_pass_env_of_program(const km_program *program, km_pass_objective
     g_auto(GStrv) arguments = km_pass_arguments(program->build, objective, error);
     if (!arguments || (!own_options && !check_harmless(arguments, error)))
         return NULL;
-    g_autofree char *folder = g_dir_make_tmp("kernelmill-XXXXXX", error);
+    g_autoptr(km_scratch) folder = km_scratch_new(error);
     if (!folder)
         return NULL;
     g_autoptr(GBytes) bitcode =
         km_program_unpack(program->kernel, program->build, folder, error)
             ? km_bitcode_of_file(folder, km_program_main_file(program->kernel), arguments, error)
             : NULL;
-    km_remove_tree(folder);
     return bitcode ? km_pass_env_open(bitcode, NULL, error) : NULL;
 }

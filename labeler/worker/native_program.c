@@ -1,6 +1,7 @@
 #include "labeler/worker/native_program.h"
 
 #include "base/diagnostics.h"
+#include "base/scratch.h"
 #include "base/system.h"
 #include "base/words.h"
 #include "formats/dialect.h"
@@ -53,11 +54,8 @@ static GBytes *run_compiler(const km_code *code, const char *folder, GError **er
 }
 
 static GBytes *compile(const km_code *code, GError **error) {
-    g_autofree char *folder = g_dir_make_tmp("build-XXXXXX", error);
-    GBytes *binary = folder ? run_compiler(code, folder, error) : NULL;
-    if (folder)
-        km_remove_tree(folder);
-    return binary;
+    g_autoptr(km_scratch) folder = km_scratch_new(error);
+    return folder ? run_compiler(code, folder, error) : NULL;
 }
 
 static void forget(program *old) {

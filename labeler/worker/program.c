@@ -1,6 +1,7 @@
 /* The backend that builds whole programs, and runs each in a process and a folder of its own. */
 #include "formats/program.h"
 #include "base/channel.h"
+#include "base/scratch.h"
 #include "base/system.h"
 #include "formats/behaviour.h"
 #include "formats/output.h"
@@ -190,11 +191,8 @@ static bool run_in(const char *home, km_sample *sample, GError **error) {
 
 static bool run(km_shape work_group G_GNUC_UNUSED, bool afresh G_GNUC_UNUSED, km_sample *sample,
                 GError **error) {
-    g_autofree char *home = g_dir_make_tmp("run-XXXXXX", error);
-    bool ran = home && run_in(home, sample, error);
-    if (home)
-        km_remove_tree(home);
-    return ran;
+    g_autoptr(km_scratch) home = km_scratch_new(error);
+    return home && run_in(home, sample, error);
 }
 
 static GBytes *behaviour(void) {

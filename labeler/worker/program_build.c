@@ -4,6 +4,7 @@
 #include "analysis/passes.h"
 #include "base/diagnostics.h"
 #include "base/pool.h"
+#include "base/scratch.h"
 #include "base/system.h"
 #include "formats/output.h"
 #include "formats/program.h"
@@ -154,7 +155,7 @@ static bool unpack(const job *work, GError **error) {
 }
 
 GBytes *km_program_build(const km_code *code, double limit_s, GError **error) {
-    g_autofree char *folder = g_dir_make_tmp("build-XXXXXX", error);
+    g_autoptr(km_scratch) folder = km_scratch_new(error);
     if (!folder)
         return NULL;
     job work = {.kernel = {.source = code->source, .files = km_bytes_view(code->files)},
@@ -169,6 +170,5 @@ GBytes *km_program_build(const km_code *code, double limit_s, GError **error) {
             ? link_program(&work, error)
             : NULL;
     g_bytes_unref(work.bitcode);
-    km_remove_tree(folder);
     return executable;
 }

@@ -217,13 +217,15 @@ static void what_is_no_program_is_refused(G_GNUC_UNUSED void **state) {
 static void a_datasets_options_cannot_load_code(G_GNUC_UNUSED void **state) {
     static const char files[] = "a.c\0";
     km_kernel kernel = {.source = "int main(void) { return N; }", .files = {files, sizeof files}};
-    const char *options[] = {"-DN=0 -I. -std=c99 -fno-builtin -mtune=generic -lm",
-                             "-fplugin=a.so",
-                             "-mllvm x",
-                             "-Xclang -load",
-                             "-Wp,-MD,a.d",
-                             "@more",
-                             "-B."};
+    const char *options[] = {
+        "-D N=0 -I. -include stddef.h -ansi -std=c99 -fno-builtin -mtune=generic -lm",
+        "-fplugin=a.so",
+        "-mllvm x",
+        "-Xclang -load",
+        "-Wp,-MD,a.d",
+        "@more",
+        "-include @more",
+        "-B."};
     for (size_t i = 0; i < G_N_ELEMENTS(options); i++) {
         g_autoptr(km_program) program = km_program_new(&kernel, &(km_build){.options = options[i]});
         g_autoptr(GError) error = NULL;
