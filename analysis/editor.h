@@ -4,7 +4,7 @@
 #define KM_ANALYSIS_EDITOR_H
 
 #include "analysis/lower.h"
-#include "formats/edit_graph.h"
+#include "formats/program/edit_graph.h"
 
 typedef struct {
     bool one_thread; /* no edit starts threads */

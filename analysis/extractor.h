@@ -1,5 +1,5 @@
 /* What a representation exports from the shared object, as "km_extract_NAME". api/represent.c lists
- * them, and analysis/subject.h gives them the code and its IR. */
+ * them, and analysis/ir/subject.h gives them the code and its IR. */
 #ifndef KM_ANALYSIS_EXTRACTOR_H
 #define KM_ANALYSIS_EXTRACTOR_H
 

@@ -2,7 +2,7 @@
 
 #include "analysis/load.h"
 #include "analysis/parse.h"
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 #define REAL_OPERATORS "+ - * /"
 #define INTEGER_OPERATORS "+ - * & | ^ << >>"

@@ -4,7 +4,7 @@
 #define KM_ANALYSIS_FORMULAS_H
 
 #include "analysis/frontend.h"
-#include "formats/launch.h"
+#include "formats/launch/launch.h"
 
 typedef enum {
     KM_TERM_LEAF, /* a variable, a load, or anything that a macro hides */

@@ -1,6 +1,6 @@
 #include "analysis/parse.h"
 
-#include "analysis/compile.h"
+#include "analysis/ir/compile.h"
 #include "analysis/load.h"
 
 #include <llvm/Config/llvm-config.h>

@@ -1,9 +1,9 @@
-/* Modules in memory, and the steps of formats/passes.h on them. Load the table "km_passes", in a
- * process of its own: it changes LLVM's options, and a pass may crash. */
+/* Modules in memory, and the steps of formats/program/passes.h on them. Load the table "km_passes",
+ * in a process of its own: it changes LLVM's options, and a pass may crash. */
 #ifndef KM_ANALYSIS_PASSES_H
 #define KM_ANALYSIS_PASSES_H
 
-#include "formats/passes.h"
+#include "formats/program/passes.h"
 #include "formats/table.h"
 
 typedef struct LLVMOpaqueModule km_module;

@@ -1,10 +1,10 @@
 #include "analysis/signature.h"
 
-#include "analysis/ir.h"
+#include "analysis/ir/queries.h"
+#include "analysis/ir/space.h"
+#include "analysis/ir/symbol.h"
 #include "analysis/load.h"
-#include "analysis/roles.h"
-#include "analysis/space.h"
-#include "analysis/symbol.h"
+#include "analysis/roles/roles.h"
 #include "analysis/trace/module.h"
 
 #include <llvm-c/Target.h>

@@ -3,7 +3,7 @@
 #ifndef KM_ANALYSIS_TRACER_H
 #define KM_ANALYSIS_TRACER_H
 
-#include "formats/launch.h"
+#include "formats/launch/launch.h"
 #include "formats/schema.h"
 
 /* What a value was computed from, by data flow: a bit for each argument (a scalar's value, or the

@@ -3,9 +3,9 @@
 #include "api/represent.h"
 #include "eval/nn/skipgram.h"
 #include "eval/nn/transe.h"
+#include "formats/c/tokens.h"
 #include "formats/files.h"
-#include "formats/text.h"
-#include "formats/tokens.h"
+#include "formats/text/text.h"
 #include "formats/variant.h"
 
 enum { MOST_MEBIBYTES = 32 };

@@ -2,7 +2,7 @@
 #ifndef KM_API_EVALUATE_H
 #define KM_API_EVALUATE_H
 
-#include "eval/record.h"
+#include "eval/scores/record.h"
 #include "eval/validate.h"
 
 typedef struct {

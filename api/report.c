@@ -1,9 +1,9 @@
 #include "api/report.h"
 
-#include "api/board.h"
+#include "api/board/board.h"
 #include "api/results.h"
 #include "formats/files.h"
-#include "formats/summary.h"
+#include "formats/views/summary.h"
 #include "reports/page.h"
 
 #include <string.h>

@@ -5,12 +5,12 @@
 #include "base/pool.h"
 #include "base/scratch.h"
 #include "base/system.h"
-#include "formats/node_labels.h"
-#include "formats/node_link.h"
-#include "formats/program.h"
-#include "formats/sequence.h"
+#include "formats/code/node_labels.h"
+#include "formats/code/sequence.h"
+#include "formats/code/work.h"
+#include "formats/export/node_link.h"
+#include "formats/program/program.h"
 #include "formats/variant.h"
-#include "formats/work.h"
 
 #include <string.h>
 

@@ -1,10 +1,10 @@
 #include "api/reproduce.h"
 
 #include "base/named.h"
-#include "eval/composition.h"
-#include "eval/kept.h"
-#include "eval/statistics.h"
-#include "formats/import.h"
+#include "eval/scores/composition.h"
+#include "eval/scores/kept.h"
+#include "eval/scores/statistics.h"
+#include "formats/import/import.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #define KM_API_REPRODUCE_H
 
 #include "api/evaluate.h"
-#include "eval/published.h"
+#include "eval/scores/published.h"
 
 /* The ways in which a row runs. */
 typedef enum {

@@ -4,7 +4,7 @@
 #include "eval/board/standings.h"
 #include "eval/outside/outside.h"
 #include "eval/question_json.h"
-#include "eval/record.h"
+#include "eval/scores/record.h"
 
 #include <string.h>
 

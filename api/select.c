@@ -1,7 +1,7 @@
 #include "api/select.h"
 
 #include "api/inputs.h"
-#include "formats/selection.h"
+#include "formats/views/selection.h"
 #include "labeler/devices.h"
 #include "labeler/plan/plan.h"
 

@@ -2,8 +2,8 @@
 
 #include "api/represent.h"
 #include "base/scratch.h"
-#include "synth/fitting.h"
-#include "synth/genomes.h"
+#include "synth/generate/fitting.h"
+#include "synth/generate/genomes.h"
 
 #include <math.h>
 #include <string.h>

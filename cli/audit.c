@@ -1,4 +1,4 @@
-#include "api/audit.h"
+#include "api/board/audit.h"
 #include "base/named.h"
 #include "cli/board.h"
 #include "cli/command.h"

@@ -2,7 +2,7 @@
 #ifndef KM_CLI_BOARD_H
 #define KM_CLI_BOARD_H
 
-#include "api/entries.h"
+#include "api/board/entries.h"
 #include "cli/study.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "harvest/capture.h"
+#include "harvest/capture/capture.h"
 #include "base/channel.h"
 #include "cli/command.h"
 #include "labeler/plan/plan.h"

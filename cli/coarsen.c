@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "formats/variant.h"
-#include "synth/variants.h"
+#include "synth/coarsen/variants.h"
 
 #include <stdio.h>
 

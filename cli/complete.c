@@ -1,4 +1,4 @@
-#include "api/board.h"
+#include "api/board/board.h"
 #include "base/named.h"
 #include "cli/describe.h"
 #include "cli/values.h"

@@ -1,4 +1,4 @@
-#include "api/agents.h"
+#include "api/optimize/agents.h"
 #include "cli/command.h"
 #include "cli/grid.h"
 #include "eval/agents/dqn.h"

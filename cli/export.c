@@ -1,4 +1,4 @@
-#include "formats/export.h"
+#include "formats/export/export.h"
 #include "api/represent.h"
 #include "cli/command.h"
 

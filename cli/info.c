@@ -1,6 +1,6 @@
 #include "cli/command.h"
 #include "cli/grid.h"
-#include "formats/summary.h"
+#include "formats/views/summary.h"
 
 #include <stdio.h>
 

@@ -1,11 +1,11 @@
 #include "cli/optimize.h"
 
-#include "api/optimize.h"
+#include "api/optimize/optimize.h"
 #include "cli/command.h"
 #include "cli/optimize_passes.h"
 #include "cli/program.h"
 #include "formats/files.h"
-#include "formats/team.h"
+#include "formats/launch/team.h"
 #include "reports/units.h"
 
 #include <unistd.h>

@@ -1,6 +1,6 @@
 #include "cli/optimize_passes.h"
 
-#include "api/passes.h"
+#include "api/optimize/passes.h"
 #include "cli/command.h"
 #include "cli/optimize.h"
 #include "reports/units.h"

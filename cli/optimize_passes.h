@@ -2,7 +2,7 @@
 #ifndef KM_CLI_OPTIMIZE_PASSES_H
 #define KM_CLI_OPTIMIZE_PASSES_H
 
-#include "api/tuning.h"
+#include "api/optimize/tuning.h"
 
 typedef struct {
     char *objective, *search, *grain, *model, *sequence;

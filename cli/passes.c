@@ -1,6 +1,6 @@
 #include "analysis/passes.h"
 #include "analysis/load.h"
-#include "api/pass_host.h"
+#include "api/optimize/pass_host.h"
 #include "cli/command.h"
 
 #include <stdio.h>

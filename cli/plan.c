@@ -1,6 +1,6 @@
 #include "labeler/plan/plan.h"
 #include "cli/command.h"
-#include "formats/summary.h"
+#include "formats/views/summary.h"
 
 #include <stdio.h>
 

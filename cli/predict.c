@@ -3,10 +3,10 @@
 #include "base/system.h"
 #include "cli/command.h"
 #include "cli/grid.h"
-#include "formats/contents.h"
-#include "formats/shapes.h"
-#include "formats/text.h"
-#include "harvest/tree.h"
+#include "formats/launch/contents.h"
+#include "formats/text/shapes.h"
+#include "formats/text/text.h"
+#include "harvest/tree/tree.h"
 #include "labeler/plan/plan.h"
 
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef KM_CLI_PROGRAM_H
 #define KM_CLI_PROGRAM_H
 
-#include "harvest/program.h"
+#include "harvest/program/program.h"
 
 typedef struct {
     km_program_request program; /* each command has its own -D and -I */

@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/grid.h"
 #include "cli/study.h"
-#include "formats/json_file.h"
+#include "formats/text/json_file.h"
 #include "reports/reproduction.h"
 
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "api/sequences.h"
+#include "api/optimize/sequences.h"
 #include "cli/command.h"
 
 #include <stdio.h>

@@ -1,8 +1,8 @@
 #include "base/words.h"
 #include "cli/command.h"
 #include "cli/grid.h"
-#include "formats/contents.h"
-#include "formats/detail.h"
+#include "formats/launch/contents.h"
+#include "formats/views/detail.h"
 
 #include <stdio.h>
 

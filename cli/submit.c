@@ -1,6 +1,6 @@
 #include "cli/board.h"
 #include "cli/command.h"
-#include "formats/json_file.h"
+#include "formats/text/json_file.h"
 
 static gboolean as_json, trial;
 

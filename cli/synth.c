@@ -1,6 +1,6 @@
 #include "api/synthesize.h"
 #include "cli/command.h"
-#include "synth/mutants.h"
+#include "synth/mutate/mutants.h"
 
 #include <stdio.h>
 

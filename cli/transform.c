@@ -1,5 +1,5 @@
 #include "cli/command.h"
-#include "synth/transforms.h"
+#include "synth/edits/transforms.h"
 
 #include <stdio.h>
 

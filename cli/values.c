@@ -1,14 +1,14 @@
 #include "cli/values.h"
 
 #include "api/dataflow.h"
-#include "api/passes.h"
+#include "api/optimize/passes.h"
 #include "api/represent.h"
 #include "api/reproduce.h"
-#include "eval/published.h"
-#include "formats/export.h"
-#include "formats/import.h"
+#include "eval/scores/published.h"
+#include "formats/export/export.h"
+#include "formats/import/import.h"
 #include "reports/tabular.h"
-#include "synth/generate.h"
+#include "synth/generate/generate.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 #include "eval/evidence.h"
 
-#include "formats/ranking.h"
+#include "formats/views/ranking.h"
 
 #include <string.h>
 

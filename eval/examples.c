@@ -1,8 +1,8 @@
 #include "eval/examples.h"
 
 #include "base/compare.h"
-#include "formats/graph.h"
-#include "formats/node_labels.h"
+#include "formats/code/graph.h"
+#include "formats/code/node_labels.h"
 
 /* A build's graph, cut into functions as they are asked for. */
 typedef struct {

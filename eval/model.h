@@ -4,7 +4,7 @@
 #define KM_EVAL_MODEL_H
 
 #include "eval/task.h"
-#include "formats/launch.h"
+#include "formats/launch/launch.h"
 
 enum { KM_MOST_REPRESENTATIONS = 8 };
 

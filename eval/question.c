@@ -1,8 +1,8 @@
 #include "eval/question.h"
 
-#include "formats/catalog.h"
-#include "formats/ranking.h"
 #include "formats/variant.h"
+#include "formats/views/catalog.h"
+#include "formats/views/ranking.h"
 
 #include <string.h>
 

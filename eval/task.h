@@ -6,7 +6,7 @@
 #ifndef KM_EVAL_TASK_H
 #define KM_EVAL_TASK_H
 
-#include "eval/groups.h"
+#include "eval/splits/groups.h"
 #include "formats/cost.h"
 
 /* What is known of a case before it runs. */

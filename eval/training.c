@@ -1,6 +1,6 @@
 /* Parts of a model's training samples. */
 #include "eval/model.h"
-#include "eval/split.h"
+#include "eval/splits/split.h"
 
 #include <string.h>
 

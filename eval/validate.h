@@ -5,7 +5,7 @@
 
 #include "base/progress.h"
 #include "eval/model.h"
-#include "eval/split.h"
+#include "eval/splits/split.h"
 #include "formats/writer.h"
 
 typedef struct {

@@ -3,7 +3,7 @@
 
 #include "eval/examples.h"
 #include "formats/hardware.h"
-#include "formats/program.h"
+#include "formats/program/program.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #ifndef KM_FORMATS_DEVMAP_H
 #define KM_FORMATS_DEVMAP_H
 
-#include "formats/sheet.h"
+#include "formats/text/sheet.h"
 
 #define KM_DEVMAP_FILE_PREFIX "cgo17-"
 

@@ -1,6 +1,6 @@
 #include "formats/table.h"
 
-#include "formats/contents.h"
+#include "formats/launch/contents.h"
 
 #include <math.h>
 #include <string.h>

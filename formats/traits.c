@@ -1,7 +1,7 @@
 #include "formats/traits.h"
 
-#include "formats/contents.h"
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
+#include "formats/launch/contents.h"
 
 /* Two kernels that share a part J of their runs of tokens agree in a band with chance J^BAND_ROWS.
  * Short kernels are all much alike, so they get no bands. */

@@ -3,7 +3,7 @@
 #ifndef KM_FORMATS_VARIANT_H
 #define KM_FORMATS_VARIANT_H
 
-#include "formats/launch.h"
+#include "formats/launch/launch.h"
 #include "formats/schema.h"
 
 enum { KM_MOST_COARSENING = 1024 };

@@ -1,11 +1,11 @@
 #include "harvest/extract.h"
 
 #include "formats/traits.h"
-#include "harvest/guess.h"
 #include "harvest/hoist.h"
-#include "harvest/openmp.h"
-#include "harvest/search.h"
-#include "harvest/slice.h"
+#include "harvest/missing/guess.h"
+#include "harvest/missing/search.h"
+#include "harvest/openmp/openmp.h"
+#include "harvest/unit/slice.h"
 
 enum { MOST_ROUNDS = 32 };
 

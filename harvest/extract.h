@@ -8,8 +8,8 @@
 #include "analysis/lower.h"
 #include "formats/batch.h"
 #include "formats/schema.h"
-#include "harvest/clues.h"
-#include "harvest/serial.h"
+#include "harvest/missing/clues.h"
+#include "harvest/openmp/serial.h"
 
 typedef struct {
     const km_frontend_table *frontend;

@@ -1,10 +1,10 @@
 #include "harvest/file.h"
 
-#include "harvest/declarations.h"
-#include "harvest/directives.h"
-#include "harvest/licence.h"
 #include "harvest/literals.h"
-#include "harvest/settings.h"
+#include "harvest/tree/licence.h"
+#include "harvest/tree/settings.h"
+#include "harvest/unit/declarations.h"
+#include "harvest/unit/directives.h"
 
 typedef struct {
     km_place place;

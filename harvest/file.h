@@ -3,8 +3,8 @@
 #define KM_HARVEST_FILE_H
 
 #include "harvest/extract.h"
-#include "harvest/layout.h"
-#include "harvest/whole.h"
+#include "harvest/program/whole.h"
+#include "harvest/tree/layout.h"
 
 /* What a process keeps from one file to the next. */
 typedef struct {

@@ -2,7 +2,7 @@
 #ifndef KM_HARVEST_HARVEST_H
 #define KM_HARVEST_HARVEST_H
 
-#include "harvest/whole.h"
+#include "harvest/program/whole.h"
 
 /* Each list ends with NULL, and may be NULL. */
 typedef struct {

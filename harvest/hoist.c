@@ -1,6 +1,6 @@
 #include "harvest/hoist.h"
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 /* The semicolon of a declaration of local memory that starts at `first`, or NULL. Its name must be
  * new, or moving it could hide another. */

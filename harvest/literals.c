@@ -1,6 +1,6 @@
 #include "harvest/literals.h"
 
-#include "harvest/declarations.h"
+#include "harvest/unit/declarations.h"
 
 typedef struct {
     const km_token *start; /* of the code */

@@ -2,7 +2,7 @@
 #ifndef KM_HARVEST_LITERALS_H
 #define KM_HARVEST_LITERALS_H
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 /* Stands in a literal's text for a value that the code puts there, by a format or by joining. */
 #define KM_HOLE '\001'

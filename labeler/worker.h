@@ -3,8 +3,8 @@
 #ifndef KM_LABELER_WORKER_H
 #define KM_LABELER_WORKER_H
 
-#include "formats/launch.h"
-#include "formats/team.h"
+#include "formats/launch/launch.h"
+#include "formats/launch/team.h"
 #include "labeler/devices.h"
 
 typedef struct km_worker km_worker;

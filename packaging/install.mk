@@ -15,7 +15,7 @@ $(BUILD)/kernelmill.1: packaging/kernelmill.1 $(BUILD)/kernelmill
 $(BUILD)/kernelmill.pc: packaging/kernelmill.pc Makefile
 	@mkdir -p $(@D) && sed 's/@VERSION@/$(VERSION)/' $< >$@
 
-$(BUILD)/$(SONAME): $(call objects,api/kernelmill.c) $(BUILD)/obj/core.a packaging/kernelmill.map
+$(BUILD)/$(SONAME): $(call objects,api/library/predict.c) $(BUILD)/obj/core.a packaging/kernelmill.map
 	@$(LINK) -shared -Wl,-soname,$(SONAME) -Wl,--version-script=packaging/kernelmill.map \
 	    -Wl,--gc-sections -o $@ $(filter-out %.map,$^) $(MAIN_LIBS)
 

@@ -2,8 +2,8 @@
 #ifndef KM_REPORTS_KERNELS_H
 #define KM_REPORTS_KERNELS_H
 
-#include "formats/catalog.h"
-#include "formats/ranking.h"
+#include "formats/views/catalog.h"
+#include "formats/views/ranking.h"
 
 typedef struct {
     const km_verdict *verdict;

@@ -1,5 +1,5 @@
 /* Writes tables as plain text, Markdown, LaTeX and CSV. */
-#include "formats/csv.h"
+#include "formats/text/csv.h"
 #include "reports/tabular_cells.h"
 
 #include <math.h>

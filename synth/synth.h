@@ -4,7 +4,7 @@
 
 #include "base/progress.h"
 #include "formats/writer.h"
-#include "synth/generate.h"
+#include "synth/generate/generate.h"
 
 typedef struct {
     const char *output;

@@ -1,6 +1,6 @@
 #include "analysis/dataflow/effects.h"
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 #include <llvm-c/Target.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef KM_ANALYSIS_DATAFLOW_EFFECTS_H
 #define KM_ANALYSIS_DATAFLOW_EFFECTS_H
 
-#include "analysis/ir.h"
+#include "analysis/ir/queries.h"
 
 /* The library's functions that keep no pointer that they are given. */
 typedef enum {

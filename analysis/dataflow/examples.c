@@ -1,7 +1,7 @@
 #include "analysis/dataflow/examples.h"
 
 #include "analysis/graphs/programl.h"
-#include "analysis/subject.h"
+#include "analysis/ir/subject.h"
 #include "base/draw.h"
 
 /* DeepDataFlow's rule: a root for every ten that are eligible, and at most ten. */

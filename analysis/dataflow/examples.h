@@ -4,7 +4,7 @@
 
 #include "analysis/dataflow/flat.h"
 #include "analysis/graphs/builder.h"
-#include "formats/node_labels.h"
+#include "formats/code/node_labels.h"
 
 typedef struct km_labelling km_labelling;
 

@@ -1,7 +1,7 @@
 #include "analysis/dataflow/flat.h"
 
-#include "analysis/ir.h"
-#include "analysis/operands.h"
+#include "analysis/ir/operands.h"
+#include "analysis/ir/queries.h"
 #include "base/system.h"
 
 #include <stdatomic.h>

@@ -1,7 +1,7 @@
 #include "analysis/dataflow/points_to.h"
 
 #include "analysis/dataflow/effects.h"
-#include "analysis/ir.h"
+#include "analysis/ir/queries.h"
 
 #include <llvm-c/Target.h>
 

@@ -1,14 +1,14 @@
 /* Runs analyses on a module's functions. Each becomes text at once, so that only the functions at
  * hand are held as JSON. */
-#include "analysis/compile.h"
 #include "analysis/dataflow.h"
 #include "analysis/dataflow/names.h"
 #include "analysis/dataflow/notes.h"
 #include "analysis/dataflow/print.h"
-#include "analysis/ir.h"
-#include "analysis/listing.h"
+#include "analysis/ir/compile.h"
+#include "analysis/ir/listing.h"
+#include "analysis/ir/queries.h"
+#include "analysis/ir/subject.h"
 #include "analysis/load.h"
-#include "analysis/subject.h"
 
 #include <stdatomic.h>
 #include <string.h>

@@ -2,8 +2,8 @@
 #include "analysis/edits/region.h"
 
 #include "analysis/load.h"
-#include "formats/program.h"
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
+#include "formats/program/program.h"
 
 static unsigned *count_of(GHashTable *words, const char *word) {
     unsigned *count = g_hash_table_lookup(words, word);

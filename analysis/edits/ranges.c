@@ -3,7 +3,7 @@
 #include "analysis/edits/region.h"
 
 #include "analysis/loops/patterns.h"
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 #include <inttypes.h>
 

@@ -2,7 +2,7 @@
 #include "analysis/edits/region.h"
 
 #include "analysis/loops/patterns.h"
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 enum { MOST_STATEMENTS = 200 };
 

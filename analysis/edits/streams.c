@@ -1,7 +1,7 @@
 /* Faster input and output, with the same bytes on each stream. */
 #include "analysis/edits/candidates.h"
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 /* With any of these, when a buffer is written can change what is written, or whether. */
 static const char unbuffered[] =

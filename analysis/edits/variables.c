@@ -2,7 +2,7 @@
 #include "analysis/edits/region.h"
 
 #include "analysis/loops/patterns.h"
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 static const km_c_node *under_casts(const km_c_node *node) {
     while (node && node->kind == KM_C_CAST)

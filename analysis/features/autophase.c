@@ -1,9 +1,9 @@
 /* Counts over a whole module: AutoPhase's 56 features (Haj-Ali et al., MLSys 2020) in CompilerGym's
  * order, and the number of instructions of each opcode. */
-#include "analysis/ir.h"
+#include "analysis/ir/operands.h"
+#include "analysis/ir/queries.h"
+#include "analysis/ir/subject.h"
 #include "analysis/load.h"
-#include "analysis/operands.h"
-#include "analysis/subject.h"
 
 /* clang-format off */
 #define FEATURES(X) \

@@ -1,12 +1,12 @@
 /* What could be done to a whole program: for each kind of source edit, the largest share of the run
  * time that one bears on, by the editor's estimate; and the same for those that the editor is for.
  */
-#include "analysis/compile.h"
 #include "analysis/editor.h"
+#include "analysis/ir/compile.h"
+#include "analysis/ir/subject.h"
 #include "analysis/load.h"
-#include "analysis/subject.h"
-#include "formats/program.h"
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
+#include "formats/program/program.h"
 
 #include <math.h>
 

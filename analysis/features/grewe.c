@@ -1,10 +1,10 @@
 /* The static counts of Grewe, Wang and O'Boyle (CGO 2013), by the rules of the extractor that made
  * DevMap's columns. They count what is written, however often it runs. docs/harvest.md lists them.
  */
+#include "analysis/ir/subject.h"
 #include "analysis/load.h"
 #include "analysis/parse.h"
-#include "analysis/subject.h"
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 enum { COMP, RATIONAL, MEM, LOCALMEM, COALESCED, ATOMIC, FEATURES };
 enum { COST_OF_MATH = 15 };

@@ -1,10 +1,10 @@
 /* Static counts in a kernel's optimized IR, with the functions that it calls. */
-#include "analysis/ir.h"
+#include "analysis/ir/queries.h"
+#include "analysis/ir/space.h"
+#include "analysis/ir/subject.h"
+#include "analysis/ir/symbol.h"
 #include "analysis/load.h"
-#include "analysis/space.h"
-#include "analysis/subject.h"
-#include "analysis/symbol.h"
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 /* clang-format off */
 #define OPCODES(X) \

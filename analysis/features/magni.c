@@ -1,10 +1,10 @@
 /* The 17 candidate features of Magni, Dubach and O'Boyle (PACT 2014), from their names and one-line
  * descriptions in Cummins and others (PACT 2017), on the optimized IR of a kernel. */
-#include "analysis/ir.h"
+#include "analysis/ir/queries.h"
+#include "analysis/ir/subject.h"
+#include "analysis/ir/symbol.h"
 #include "analysis/load.h"
-#include "analysis/subject.h"
-#include "analysis/symbol.h"
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 #include <string.h>
 

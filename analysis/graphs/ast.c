@@ -1,9 +1,9 @@
 /* The syntax tree with data edges, after Brauckmann et al., "Compiler-Based Graph Representations
  * for Deep Learning Models of Code" (CC 2020). Code with errors gives what Clang recovers of it. */
 #include "analysis/graphs/builder.h"
+#include "analysis/ir/subject.h"
 #include "analysis/load.h"
 #include "analysis/parse.h"
-#include "analysis/subject.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 #include "analysis/graphs/builder.h"
 
-#include "analysis/ir.h"
-#include "analysis/listing.h"
+#include "analysis/ir/listing.h"
+#include "analysis/ir/queries.h"
 
 km_ir_graph *km_ir_graph_new(LLVMModuleRef module) {
     km_ir_graph *work = g_new(km_ir_graph, 1);

@@ -3,7 +3,7 @@
 #define KM_ANALYSIS_GRAPHS_BUILDER_H
 
 #include "analysis/extractor.h"
-#include "formats/graph.h"
+#include "formats/code/graph.h"
 
 #include <llvm-c/Types.h>
 
@@ -12,7 +12,7 @@ typedef struct {
     km_graph *graph;
     GHashTable *nodes;               /* by value */
     GHashTable *values;              /* by value: a node of the variable or the constant */
-    GHashTable *listing;             /* see analysis/listing.h */
+    GHashTable *listing;             /* see analysis/ir/listing.h */
     int32_t opcode_texts[UINT8_MAX]; /* by LLVMOpcode, once they are known */
     int32_t blocks;                  /* so far */
     bool keeps_dead_branches;        /* the edges out of blocks that cannot be reached */

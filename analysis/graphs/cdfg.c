@@ -1,9 +1,9 @@
 /* The control and data flow graph, after Brauckmann et al., "Compiler-Based Graph Representations
  * for Deep Learning Models of Code" (CC 2020). */
 #include "analysis/graphs/memory.h"
-#include "analysis/ir.h"
+#include "analysis/ir/queries.h"
+#include "analysis/ir/subject.h"
 #include "analysis/load.h"
-#include "analysis/subject.h"
 
 /* Clang marks lifetimes only for the optimizer, and so not at the authors' -O0. */
 static bool is_operation(LLVMValueRef instruction) {

@@ -1,6 +1,6 @@
 #include "analysis/graphs/memory.h"
 
-#include "analysis/ir.h"
+#include "analysis/ir/queries.h"
 #include "base/dataflow.h"
 
 typedef struct {

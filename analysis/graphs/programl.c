@@ -2,10 +2,10 @@
  * (2020). docs/graphs.md gives the schema. */
 #include "analysis/graphs/programl.h"
 
-#include "analysis/ir.h"
+#include "analysis/ir/operands.h"
+#include "analysis/ir/queries.h"
+#include "analysis/ir/subject.h"
 #include "analysis/load.h"
-#include "analysis/operands.h"
-#include "analysis/subject.h"
 
 #include <string.h>
 

@@ -1,9 +1,9 @@
 #include "analysis/ir2vec/entities.h"
 
-#include "analysis/ir.h"
-#include "analysis/listing.h"
-#include "analysis/operands.h"
-#include "formats/sequence.h"
+#include "analysis/ir/listing.h"
+#include "analysis/ir/operands.h"
+#include "analysis/ir/queries.h"
+#include "formats/code/sequence.h"
 
 #include <math.h>
 

@@ -3,7 +3,7 @@
 #ifndef KM_ANALYSIS_IR2VEC_ENTITIES_H
 #define KM_ANALYSIS_IR2VEC_ENTITIES_H
 
-#include "analysis/subject.h"
+#include "analysis/ir/subject.h"
 
 #include <llvm-c/Core.h>
 

@@ -2,11 +2,11 @@
  * the function that it calls. A write changes the values of other instructions, so the result
  * depends on the order of evaluation, which is the authors': blocks in reverse post-order, and what
  * an instruction needs before the instruction. Circles are found by Tarjan's method. */
-#include "analysis/ir.h"
+#include "analysis/ir/operands.h"
+#include "analysis/ir/queries.h"
 #include "analysis/ir2vec/cycle.h"
 #include "analysis/ir2vec/reaching.h"
 #include "analysis/load.h"
-#include "analysis/operands.h"
 
 typedef struct {
     GHashTable *sums; /* function -> km_mixture, or NULL while it is being encoded */

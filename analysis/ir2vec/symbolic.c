@@ -1,8 +1,8 @@
 /* IR2Vec's symbolic encoding: an operand counts by its kind alone. */
-#include "analysis/ir.h"
+#include "analysis/ir/operands.h"
+#include "analysis/ir/queries.h"
 #include "analysis/ir2vec/entities.h"
 #include "analysis/load.h"
-#include "analysis/operands.h"
 
 /* Here a global's address is a constant, and a label a variable. */
 static km_entity kind_of(LLVMValueRef operand) {

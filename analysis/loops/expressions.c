@@ -1,7 +1,7 @@
 #include "analysis/loops/walker.h"
 
 #include "formats/c/print.h"
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 enum { MOST_STEPS = 50000 };
 

@@ -1,7 +1,7 @@
 /* C's integer arithmetic on symbols. Signed overflow is undefined, and so does not happen. */
 #include "analysis/loops/walker.h"
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 /* Unsigned code with a larger factor is hashing, and means to wrap. */
 enum { LARGEST_UNSIGNED_FACTOR = 1 << 20, MOST_COMPARED_TERMS = 16 };

@@ -1,7 +1,7 @@
 /* The standard reserves these names, so a function that has one and no body is the library's. */
 #include "analysis/loops/usage.h"
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 static const struct {
     km_library_kind kind;

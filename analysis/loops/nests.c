@@ -1,7 +1,7 @@
 /* The loop under study, and the loops inside it. */
 #include "analysis/loops/walker.h"
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 bool km_refuse_loop(km_survey *survey, const char *format, ...) {
     va_list arguments;

@@ -1,6 +1,6 @@
 #include "analysis/loops/patterns.h"
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 bool km_has_kind(const km_c_node *node, km_c_kind kind) {
     for (size_t i = 0; node && i < node->count; i++)

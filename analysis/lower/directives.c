@@ -1,7 +1,7 @@
 /* An OpenMP directive's name and clauses. */
 #include "analysis/lower/lowerer.h"
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 /* Words that continue a directive's name, as in "target teams distribute parallel for simd". */
 static const char later_words[] = "for simd sections parallel teams distribute loop taskloop data "

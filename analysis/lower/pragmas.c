@@ -2,7 +2,7 @@
 #include "analysis/lower/lowerer.h"
 
 #include "analysis/parse.h"
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 enum { DEEPEST_MACRO = 16, LONGEST_PRAGMA = 1 << 16 };
 

@@ -3,7 +3,7 @@
 
 #include "analysis/load.h"
 #include "analysis/parse.h"
-#include "formats/text.h"
+#include "formats/text/text.h"
 
 #include <string.h>
 

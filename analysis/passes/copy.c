@@ -1,6 +1,6 @@
 #include "analysis/passes/copy.h"
 
-#include "analysis/ir.h"
+#include "analysis/ir/queries.h"
 
 #include <glib.h>
 #include <llvm-c/BitReader.h>

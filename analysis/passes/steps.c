@@ -1,12 +1,12 @@
-#include "analysis/compile.h"
-#include "analysis/ir.h"
+#include "analysis/ir/compile.h"
+#include "analysis/ir/queries.h"
+#include "analysis/ir/read.h"
 #include "analysis/load.h"
 #include "analysis/passes.h"
 #include "analysis/passes/beyond.h"
 #include "analysis/passes/copy.h"
 #include "analysis/passes/slices.h"
-#include "analysis/read_ir.h"
-#include "formats/bitcode.h"
+#include "formats/program/bitcode.h"
 
 #include <llvm-c/Support.h>
 #include <llvm-c/Target.h>

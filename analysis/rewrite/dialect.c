@@ -1,7 +1,7 @@
 /* Where OpenCL C differs from C. */
 #include "analysis/rewrite/device.h"
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 bool km_device_refuse(km_device_code *code, const char *format, ...) {
     va_list arguments;

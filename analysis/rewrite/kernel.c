@@ -3,7 +3,7 @@
 
 #include "analysis/loops/patterns.h"
 #include "analysis/parse.h"
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 static const char opening[] = "#ifdef cl_khr_fp64\n"
                               "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"

@@ -2,7 +2,7 @@
 #include "analysis/rewrite/device.h"
 #include "analysis/rewrite/plan.h"
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 enum { MOST_ARGUMENTS = 100 };
 

@@ -1,6 +1,6 @@
 #include "analysis/rewrite/plan.h"
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 /* A device is further away than a thread. */
 enum { OFFLOAD_CAUTION = 100 };

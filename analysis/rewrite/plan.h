@@ -4,7 +4,7 @@
 
 #include "analysis/loops/worth.h"
 #include "analysis/parallelize.h"
-#include "formats/edits.h"
+#include "formats/c/edits.h"
 
 typedef struct km_loop_plan km_loop_plan;
 struct km_loop_plan {

@@ -1,7 +1,7 @@
 /* An outlined OpenMP kernel: declarations, one loop, and stores of the scalars that it changed. */
 #include "analysis/translate.h"
 
-#include "analysis/compile.h"
+#include "analysis/ir/compile.h"
 #include "analysis/load.h"
 #include "analysis/lower.h"
 #include "analysis/rewrite/device.h"

@@ -1,11 +1,11 @@
 /* inst2vec's statements and contextual flow graph (Ben-Nun, Jakobovits and Hoefler, NeurIPS 2018).
  * The graph's nodes are values and labels, and its edges the statements that lead between them. */
-#include "analysis/ir.h"
-#include "analysis/lexeme.h"
-#include "analysis/listing.h"
+#include "analysis/ir/lexeme.h"
+#include "analysis/ir/listing.h"
+#include "analysis/ir/queries.h"
+#include "analysis/ir/subject.h"
 #include "analysis/load.h"
-#include "analysis/subject.h"
-#include "formats/sequence.h"
+#include "formats/code/sequence.h"
 
 #include <string.h>
 

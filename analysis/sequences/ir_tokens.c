@@ -1,11 +1,11 @@
 /* The tokens of optimized IR, with names and numbers made general; after Barchi et al., DAC 2019.
  */
-#include "analysis/lexeme.h"
-#include "analysis/listing.h"
+#include "analysis/ir/lexeme.h"
+#include "analysis/ir/listing.h"
+#include "analysis/ir/subject.h"
+#include "analysis/ir/symbol.h"
 #include "analysis/load.h"
-#include "analysis/subject.h"
-#include "analysis/symbol.h"
-#include "formats/sequence.h"
+#include "formats/code/sequence.h"
 
 #include <llvm-c/Core.h>
 

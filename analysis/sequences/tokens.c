@@ -1,8 +1,8 @@
 /* DeepTune's tokens (Cummins et al., PACT 2017): at each place the longest atom that matches, or
  * else one character. It knows no word boundaries, and keeps white space. */
+#include "analysis/ir/subject.h"
 #include "analysis/load.h"
-#include "analysis/subject.h"
-#include "formats/sequence.h"
+#include "formats/code/sequence.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Finds the elements and the dimensions of a C kernel's arrays, which its IR does not state, and
  * turns arrays of row pointers into plain ones. */
-#include "analysis/ir.h"
+#include "analysis/ir/queries.h"
 #include "analysis/trace/code.h"
 
 #include <llvm-c/Target.h>

@@ -1,7 +1,7 @@
 /* Finds the built-in function that a call names. */
 #include "analysis/trace/builtins.h"
 
-#include "analysis/symbol.h"
+#include "analysis/ir/symbol.h"
 
 #include <stdlib.h>
 

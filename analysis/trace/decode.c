@@ -1,5 +1,5 @@
 /* Decodes a kernel's blocks, branches and phis. */
-#include "analysis/ir.h"
+#include "analysis/ir/queries.h"
 #include "analysis/trace/decoder.h"
 
 typedef struct {

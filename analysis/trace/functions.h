@@ -2,7 +2,7 @@
 #ifndef KM_ANALYSIS_TRACE_FUNCTIONS_H
 #define KM_ANALYSIS_TRACE_FUNCTIONS_H
 
-#include "formats/contents.h"
+#include "formats/launch/contents.h"
 
 #include <string.h>
 

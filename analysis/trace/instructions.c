@@ -1,5 +1,5 @@
 /* Decodes LLVM's instructions and constant expressions, lane by lane. */
-#include "analysis/ir.h"
+#include "analysis/ir/queries.h"
 #include "analysis/trace/decoder.h"
 
 /* Whether a mask keeps some whole bytes and clears the others, as LLVM's do when it sets one

@@ -1,8 +1,8 @@
 /* Rewrites what Clang makes of an OpenMP kernel into one function that a single thread runs. Clang
  * has applied the clauses by then; what remains is the run-time library, which is replaced by a few
  * calls that the tracer knows. */
-#include "analysis/compile.h"
-#include "analysis/ir.h"
+#include "analysis/ir/compile.h"
+#include "analysis/ir/queries.h"
 #include "analysis/trace/code.h"
 
 #include <llvm-c/Target.h>

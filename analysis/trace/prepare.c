@@ -1,6 +1,6 @@
 /* Brings a kernel's IR into the form that is decoded, without optimizing its faults away. */
-#include "analysis/compile.h"
-#include "analysis/inlining.h"
+#include "analysis/ir/compile.h"
+#include "analysis/ir/inlining.h"
 #include "analysis/trace/code.h"
 
 #include <llvm-c/Core.h>

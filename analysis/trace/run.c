@@ -1,6 +1,6 @@
 /* Binds a launch to a kernel, runs it, and gathers the trace. */
 #include "analysis/trace/machine.h"
-#include "formats/output.h"
+#include "formats/launch/output.h"
 
 #define UNBOUNDED ((uint64_t)1 << 39)
 #define DEFAULT_MEMORY_LIMIT ((uint64_t)1 << 30)

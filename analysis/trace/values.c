@@ -1,7 +1,7 @@
 /* Gives LLVM's types their lanes, and its constants, variables and parameters their registers. */
-#include "analysis/ir.h"
-#include "analysis/operands.h"
-#include "analysis/space.h"
+#include "analysis/ir/operands.h"
+#include "analysis/ir/queries.h"
+#include "analysis/ir/space.h"
 #include "analysis/trace/decoder.h"
 
 enum { LARGEST_CONSTANT = 1 << 28 };

@@ -1,9 +1,9 @@
-/* The representation "work": formats/work.h, made from a kernel's optimized IR. */
-#include "analysis/compile.h"
-#include "analysis/inlining.h"
-#include "analysis/ir.h"
+/* The representation "work": formats/code/work.h, made from a kernel's optimized IR. */
+#include "analysis/ir/compile.h"
+#include "analysis/ir/inlining.h"
+#include "analysis/ir/queries.h"
+#include "analysis/ir/subject.h"
 #include "analysis/load.h"
-#include "analysis/subject.h"
 #include "analysis/work/operations.h"
 
 /* Where the arguments are guessed, the way with more code is taken this often. */

@@ -1,7 +1,7 @@
 #include "analysis/work/flow.h"
 
-#include "analysis/symbol.h"
-#include "formats/tokens.h"
+#include "analysis/ir/symbol.h"
+#include "formats/c/tokens.h"
 
 km_flow_block *km_flow_find(const km_flow *flow, LLVMBasicBlockRef block) {
     return g_hash_table_lookup(flow->by_block, block);

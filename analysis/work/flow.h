@@ -2,7 +2,7 @@
 #ifndef KM_ANALYSIS_WORK_FLOW_H
 #define KM_ANALYSIS_WORK_FLOW_H
 
-#include "formats/work.h"
+#include "formats/code/work.h"
 
 #include <llvm-c/Core.h>
 

@@ -3,7 +3,7 @@
 #ifndef KM_ANALYSIS_WORK_NODES_H
 #define KM_ANALYSIS_WORK_NODES_H
 
-#include "formats/work.h"
+#include "formats/code/work.h"
 
 typedef struct km_nodes km_nodes;
 

@@ -1,8 +1,8 @@
 #include "analysis/work/operations.h"
 
-#include "analysis/ir.h"
-#include "analysis/space.h"
-#include "formats/tokens.h"
+#include "analysis/ir/queries.h"
+#include "analysis/ir/space.h"
+#include "formats/c/tokens.h"
 
 #include <string.h>
 

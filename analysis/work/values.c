@@ -1,7 +1,7 @@
 #include "analysis/work/values.h"
 
-#include "analysis/ir.h"
-#include "formats/tokens.h"
+#include "analysis/ir/queries.h"
+#include "formats/c/tokens.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #include "base/arrays.h"
 #include "base/pool.h"
 #include "eval/advice/advisor.h"
-#include "eval/metrics.h"
+#include "eval/scores/metrics.h"
 
 /* A held-out sample, judged with its launch and without. */
 typedef struct {

@@ -1,7 +1,7 @@
 #include "eval/advice/advisor.h"
 
 #include "formats/files.h"
-#include "formats/text.h"
+#include "formats/text/text.h"
 
 #include <string.h>
 #define XXH_INLINE_ALL

@@ -1,6 +1,6 @@
 #include "eval/advice/profile.h"
 
-#include "formats/contents.h"
+#include "formats/launch/contents.h"
 
 #include <string.h>
 

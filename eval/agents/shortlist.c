@@ -1,6 +1,6 @@
 #include "eval/agents/shortlist.h"
 
-#include "eval/metrics.h"
+#include "eval/scores/metrics.h"
 
 float *km_gains_over(const km_task *task, size_t baseline) {
     float *gains = g_new0(float, (task->sample_count * task->choice_count));

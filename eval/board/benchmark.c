@@ -3,9 +3,9 @@
 #include "base/named.h"
 #include "eval/board/predictions.h"
 #include "eval/question_json.h"
-#include "formats/json_file.h"
-#include "formats/sheet.h"
-#include "formats/text.h"
+#include "formats/text/json_file.h"
+#include "formats/text/sheet.h"
+#include "formats/text/text.h"
 
 #include <string.h>
 

@@ -3,8 +3,8 @@
 #define KM_EVAL_BOARD_BENCHMARK_H
 
 #include "eval/board/roster.h"
-#include "eval/metrics.h"
-#include "eval/record.h"
+#include "eval/scores/metrics.h"
+#include "eval/scores/record.h"
 
 typedef struct {
     char *folder, *title; /* the title is NAME-vVERSION */

@@ -1,7 +1,7 @@
 #include "eval/board/entry.h"
 
 #include "eval/board/sequences.h"
-#include "eval/metrics.h"
+#include "eval/scores/metrics.h"
 
 #include <string.h>
 

@@ -3,7 +3,7 @@
 #define KM_EVAL_BOARD_LEAKAGE_H
 
 #include "base/json.h"
-#include "eval/split.h"
+#include "eval/splits/split.h"
 
 /* An object with the counts that docs/leaderboard.md lists under the audit. */
 json_t *km_leakage(const km_task *task, const km_split *split);

@@ -1,8 +1,8 @@
 #include "eval/board/predictions.h"
 
 #include "eval/board/sequences.h"
-#include "formats/sheet.h"
-#include "formats/text.h"
+#include "formats/text/sheet.h"
+#include "formats/text/text.h"
 
 #include <math.h>
 #include <string.h>

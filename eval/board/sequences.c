@@ -1,7 +1,7 @@
 #include "eval/board/sequences.h"
 
 #include "eval/board/predictions.h"
-#include "formats/passes.h"
+#include "formats/program/passes.h"
 
 char *km_sequence_tidy(const char *sequence, GError **error) {
     g_autoptr(GError) why = NULL;

@@ -1,8 +1,8 @@
 #include "eval/board/standings.h"
 
 #include "base/compare.h"
-#include "eval/record.h"
-#include "eval/statistics.h"
+#include "eval/scores/record.h"
+#include "eval/scores/statistics.h"
 
 #include <stdlib.h>
 

@@ -3,7 +3,7 @@
 #define KM_EVAL_BOARD_STANDINGS_H
 
 #include "eval/board/entry.h"
-#include "eval/metrics.h"
+#include "eval/scores/metrics.h"
 
 /* The object that docs/leaderboard.md describes, but for its title. `entries` holds km_entry. */
 json_t *km_standings(const km_task *task, const GPtrArray *entries, km_metric ranked_by);

@@ -3,7 +3,7 @@
 #define KM_EVAL_MILL_ESTIMATE_H
 
 #include "eval/model.h"
-#include "formats/work.h"
+#include "formats/code/work.h"
 
 /* Of the accesses to global memory. */
 typedef enum {

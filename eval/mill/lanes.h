@@ -1,12 +1,12 @@
-/* Evaluates the expressions of formats/work.h for a launch, in lanes. Each of the first lanes is
- * one work-item, caught in one turn of each loop; they are spread evenly over both. The others
+/* Evaluates the expressions of formats/code/work.h for a launch, in lanes. Each of the first lanes
+ * is one work-item, caught in one turn of each loop; they are spread evenly over both. The others
  * repeat lane 0 for the next work-item, and for the next turn at each depth, which gives the
  * strides. */
 #ifndef KM_EVAL_MILL_LANES_H
 #define KM_EVAL_MILL_LANES_H
 
-#include "formats/launch.h"
-#include "formats/work.h"
+#include "formats/code/work.h"
+#include "formats/launch/launch.h"
 
 enum {
     KM_SAMPLE_LANES = 12,

@@ -1,7 +1,7 @@
 #include "eval/mill/pricing.h"
 
-#include "eval/metrics.h"
-#include "eval/split.h"
+#include "eval/scores/metrics.h"
+#include "eval/splits/split.h"
 
 enum { INNER_FOLDS = 3 };
 

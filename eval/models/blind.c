@@ -1,6 +1,6 @@
 /* The control: boosted trees on the payload and work-group size alone. A model that does no better
  * shows no gain from the code. */
-#include "eval/boosting.h"
+#include "eval/trees/boosting.h"
 
 static void *fit(const km_training *training, GError **error) {
     return km_boosting_fit(training, KM_SIZE_WORK_GROUP + 1, error);

@@ -1,5 +1,5 @@
 /* Boosted trees on counts from the optimized IR and on every size known before running. */
-#include "eval/boosting.h"
+#include "eval/trees/boosting.h"
 
 static bool plan(const km_config *config, km_model_plan *made, GError **error) {
     (void)config, (void)error;

@@ -3,8 +3,8 @@
  * baseline only where it expects a gain. */
 #include "base/arrays.h"
 #include "eval/agents/shortlist.h"
-#include "eval/metrics.h"
 #include "eval/model.h"
+#include "eval/scores/metrics.h"
 #include "eval/trees/grow.h"
 
 #include <string.h>

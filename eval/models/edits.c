@@ -1,8 +1,8 @@
 /* Chooses a family of source edits by what the editor finds in a program. Each choice's gain over
  * the baseline is a ridge regression with no constant, so where there is no edit there is no gain.
  */
-#include "eval/metrics.h"
 #include "eval/model.h"
+#include "eval/scores/metrics.h"
 
 enum { SWEEPS = 500 };
 static const double ridge = 1;

@@ -1,8 +1,8 @@
 /* A random forest on static counts and a case's sizes, after Parisi and others (DATE 2021). Choices
  * that cost about the same are all good, so each tree learns one of them, drawn at random. */
 #include "base/arrays.h"
-#include "eval/cart.h"
 #include "eval/model.h"
+#include "eval/trees/cart.h"
 
 #include <string.h>
 

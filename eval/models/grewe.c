@@ -1,8 +1,8 @@
 /* Grewe, Wang and O'Boyle's decision tree on four ratios (CGO 2013), with the settings under which
  * Cummins and others scored it on DevMap. */
 #include "base/arrays.h"
-#include "eval/cart.h"
 #include "eval/model.h"
+#include "eval/trees/cart.h"
 
 enum { COMP, RATIONAL, MEM, LOCALMEM, COALESCED, ATOMIC, COUNT_COUNT };
 enum { FEATURE_COUNT = 4, MOST_DEPTH = 5, LEAST_LEAF_SAMPLES = 5 };

@@ -1,8 +1,8 @@
 /* IR2Vec (VenkataKeerthy et al., TACO 2020): boosted trees on the program's vector and the sizes.
  * Its vocabulary is learned from the training rows, unless a file gives one. */
 #include "base/arrays.h"
-#include "eval/boosting.h"
 #include "eval/nn/transe.h"
+#include "eval/trees/boosting.h"
 #include "formats/batch.h"
 
 #include <string.h>

@@ -3,10 +3,10 @@
 #include "eval/mill/mill.h"
 
 #include "base/arrays.h"
-#include "eval/boosting.h"
 #include "eval/mill/corrections.h"
 #include "eval/mill/features.h"
 #include "eval/mill/pricing.h"
+#include "eval/trees/boosting.h"
 
 /* The trees read the estimated costs of this many choices. */
 enum { MOST_COST_FEATURES = 8 };

@@ -1,7 +1,7 @@
 /* The control for labels on nodes: it sees a node's text and kind, and whether it is the root, but
  * no edge. Of the classes that these make, it calls positive those that give the best F1. */
 #include "eval/model.h"
-#include "formats/graph.h"
+#include "formats/code/graph.h"
 
 typedef struct {
     double nodes, positives;

@@ -1,7 +1,7 @@
 /* Always the choice that was right most often in training. */
 #include "base/arrays.h"
-#include "eval/metrics.h"
 #include "eval/model.h"
+#include "eval/scores/metrics.h"
 
 #include <string.h>
 

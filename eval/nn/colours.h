@@ -6,7 +6,7 @@
 #define KM_EVAL_NN_COLOURS_H
 
 #include "eval/nn/graph_layers.h"
-#include "formats/graph.h"
+#include "formats/code/graph.h"
 
 /* For each flow, the type of message that goes along its edges and against them. Types count from 1
  * here, and 0 sends nothing. */

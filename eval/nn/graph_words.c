@@ -1,6 +1,6 @@
 #include "eval/nn/graph_words.h"
 
-#include "formats/sequence.h"
+#include "formats/code/sequence.h"
 
 /* A variable and a constant of one type have the same text, and so may an opcode and a function. */
 static const char *const prefixes[KM_VERTEX_KIND_COUNT] = {[KM_VERTEX_INSTRUCTION] = "",

@@ -5,8 +5,8 @@
 #define KM_EVAL_NN_GRAPH_WORDS_H
 
 #include "eval/model.h"
-#include "formats/graph.h"
-#include "formats/vocabulary.h"
+#include "formats/code/graph.h"
+#include "formats/code/vocabulary.h"
 
 /* A sequence with a word for each node. `statements` may be NULL. */
 GByteArray *km_graph_words(const km_graph *graph, const km_representation *statements,

@@ -5,8 +5,8 @@
 #include "eval/model.h"
 #include "eval/nn/flood.h"
 #include "eval/nn/graph_layers.h"
-#include "formats/graph.h"
-#include "formats/vocabulary.h"
+#include "formats/code/graph.h"
+#include "formats/code/vocabulary.h"
 
 /* Each kind of edge sends a type of message along itself, 2 x kind, and the next type against
  * itself. Operands are told apart by their position, and the last kind takes all further ones. */

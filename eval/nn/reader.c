@@ -2,7 +2,7 @@
 
 #include "eval/nn/skipgram.h"
 #include "eval/nn/text.h"
-#include "formats/embedding.h"
+#include "formats/code/embedding.h"
 
 const km_setting km_lstm_settings[] = {KM_LSTM_SETTINGS, {0}};
 

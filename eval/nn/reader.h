@@ -4,7 +4,7 @@
 #define KM_EVAL_NN_READER_H
 
 #include "eval/nn/design.h"
-#include "formats/vocabulary.h"
+#include "formats/code/vocabulary.h"
 
 /* A shape's `details`. */
 typedef struct {

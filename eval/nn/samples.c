@@ -2,7 +2,7 @@
 
 #include "eval/nn/layers.h"
 #include "eval/nn/loss.h"
-#include "eval/split.h"
+#include "eval/splits/split.h"
 
 static uint8_t *marks_of(const km_task *task) {
     uint8_t *marks = g_malloc_n(task->sample_count, task->choice_count), *next = marks;

@@ -2,7 +2,7 @@
 
 #include "base/draw.h"
 #include "eval/nn/lanes.h"
-#include "formats/sequence.h"
+#include "formats/code/sequence.h"
 
 /* The context's reach is the paper's. The rest is word2vec's usual recipe. */
 enum { REACH = 2, NEGATIVES = 5, NOISE_SLOTS = 1 << 16 };

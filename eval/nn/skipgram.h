@@ -3,7 +3,7 @@
 #ifndef KM_EVAL_NN_SKIPGRAM_H
 #define KM_EVAL_NN_SKIPGRAM_H
 
-#include "formats/vocabulary.h"
+#include "formats/code/vocabulary.h"
 
 typedef struct {
     size_t dimensions;

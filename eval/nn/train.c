@@ -1,6 +1,6 @@
 #include "eval/nn/train.h"
 
-#include "eval/split.h"
+#include "eval/splits/split.h"
 
 enum { PATIENCE = 3 };
 

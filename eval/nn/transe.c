@@ -2,7 +2,7 @@
 
 #include "base/draw.h"
 #include "eval/nn/lanes.h"
-#include "formats/vocabulary.h"
+#include "formats/code/vocabulary.h"
 
 const km_transe_settings km_transe_published = {.dimensions = 300, .epochs = 1500, .rate = 0.001F};
 

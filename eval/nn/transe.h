@@ -3,7 +3,7 @@
 #ifndef KM_EVAL_NN_TRANSE_H
 #define KM_EVAL_NN_TRANSE_H
 
-#include "formats/embedding.h"
+#include "formats/code/embedding.h"
 
 typedef struct {
     size_t dimensions, epochs;

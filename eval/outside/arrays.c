@@ -1,9 +1,9 @@
 #include "eval/outside/arrays.h"
 
-#include "formats/graph.h"
+#include "formats/code/graph.h"
+#include "formats/code/sequence.h"
+#include "formats/code/vocabulary.h"
 #include "formats/npy.h"
-#include "formats/sequence.h"
-#include "formats/vocabulary.h"
 
 /* Rows of numbers from every code, and where each code's begin. */
 typedef struct {

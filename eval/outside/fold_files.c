@@ -2,13 +2,13 @@
 
 #include "base/compare.h"
 #include "eval/board/predictions.h"
-#include "eval/metrics.h"
 #include "eval/nn/transe.h"
 #include "eval/outside/arrays.h"
-#include "eval/record.h"
-#include "formats/csv.h"
+#include "eval/scores/metrics.h"
+#include "eval/scores/record.h"
 #include "formats/files.h"
-#include "formats/json_file.h"
+#include "formats/text/csv.h"
+#include "formats/text/json_file.h"
 
 #include <string.h>
 

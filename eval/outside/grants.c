@@ -1,8 +1,8 @@
 #include "eval/outside/grants.h"
 
 #include "base/compare.h"
+#include "formats/c/tokens.h"
 #include "formats/dataset.h"
-#include "formats/tokens.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

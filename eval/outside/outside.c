@@ -4,7 +4,7 @@
 #include "eval/board/predictions.h"
 #include "eval/outside/fold_files.h"
 #include "eval/outside/process.h"
-#include "eval/split.h"
+#include "eval/splits/split.h"
 
 #include <stdlib.h>
 #include <string.h>

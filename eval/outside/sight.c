@@ -2,8 +2,8 @@
 
 #include "base/system.h"
 #include "eval/outside/grants.h"
+#include "formats/c/tokens.h"
 #include "formats/files.h"
-#include "formats/tokens.h"
 
 #include <glob.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* Which sequence of LLVM passes to build a whole program with. */
-#include "formats/passes.h"
+#include "formats/program/passes.h"
 #include "eval/question.h"
-#include "formats/program.h"
+#include "formats/program/program.h"
 #include "labeler/passes/objective.h"
 
 #include <string.h>

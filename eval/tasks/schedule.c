@@ -2,7 +2,7 @@
  * more.
  */
 #include "eval/question.h"
-#include "formats/team.h"
+#include "formats/launch/team.h"
 
 #include <string.h>
 

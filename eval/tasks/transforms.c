@@ -1,6 +1,6 @@
 /* Which family of source edits to make to a whole program, each at its best number of threads. */
 #include "eval/question.h"
-#include "formats/program.h"
+#include "formats/program/program.h"
 
 #include <string.h>
 

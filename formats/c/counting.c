@@ -1,7 +1,7 @@
 /* Integer expressions with known values, and loops that count. */
 #include "formats/c/tree.h"
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 __extension__ typedef __int128 wide;
 

@@ -1,6 +1,6 @@
 #include "formats/c/print.h"
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "formats/c/tree.h"
 
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 
 km_c_tree *km_c_tree_new(void) {
     km_c_tree *tree = g_new0(km_c_tree, 1);

@@ -12,7 +12,7 @@
 #ifndef KM_HARVEST_LAYER_SPOOL_H
 #define KM_HARVEST_LAYER_SPOOL_H
 
-#include "formats/launch.h"
+#include "formats/launch/launch.h"
 
 #include <stdatomic.h>
 

@@ -1,10 +1,10 @@
 #include "labeler/label/agenda.h"
 
-#include "formats/contents.h"
-#include "formats/program.h"
-#include "formats/selection.h"
-#include "formats/shapes.h"
+#include "formats/launch/contents.h"
+#include "formats/program/program.h"
+#include "formats/text/shapes.h"
 #include "formats/variant.h"
+#include "formats/views/selection.h"
 #include "labeler/label/teams.h"
 #include "labeler/native.h"
 

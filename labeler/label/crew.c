@@ -1,8 +1,8 @@
 #include "labeler/label/crew.h"
 
 #include "base/system.h"
-#include "formats/output.h"
-#include "formats/program.h"
+#include "formats/launch/output.h"
+#include "formats/program/program.h"
 
 #include <stdatomic.h>
 #include <string.h>

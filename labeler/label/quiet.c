@@ -1,7 +1,7 @@
 #include "labeler/label/quiet.h"
 
 #include "base/system.h"
-#include "formats/contents.h"
+#include "formats/launch/contents.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,8 +1,8 @@
 #include "labeler/label/race.h"
 
 #include "base/system.h"
-#include "formats/behaviour.h"
-#include "formats/output.h"
+#include "formats/launch/output.h"
+#include "formats/program/behaviour.h"
 
 enum { LEADER_VISITS = 3, BLIND_VISITS = 9, MOST_GROUP_VISITS = 5, MOST_DEVICE_VISITS = 21 };
 

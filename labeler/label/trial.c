@@ -1,7 +1,7 @@
 #include "labeler/label/trial.h"
 
-#include "formats/output.h"
-#include "formats/program.h"
+#include "formats/launch/output.h"
+#include "formats/program/program.h"
 #include "formats/variant.h"
 #include "labeler/label/interval.h"
 

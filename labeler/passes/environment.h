@@ -8,7 +8,7 @@
 #define KM_LABELER_PASSES_ENVIRONMENT_H
 
 #include "formats/batch.h"
-#include "formats/passes.h"
+#include "formats/program/passes.h"
 #include "formats/schema.h"
 
 typedef struct km_pass_env km_pass_env;
@@ -25,8 +25,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(km_pass_env, km_pass_env_free)
 /* Back to the unoptimised IR. */
 void km_pass_env_reset(km_pass_env *env);
 
-/* Takes one step or several (formats/passes.h): all of them or, if it fails, none. The error is one
- * of usage if the text is not valid. */
+/* Takes one step or several (formats/program/passes.h): all of them or, if it fails, none. The
+ * error is one of usage if the text is not valid. */
 bool km_pass_env_step(km_pass_env *env, const char *steps, GError **error);
 
 /* The steps since the last reset, with a space between. It lasts until the next step or reset. */

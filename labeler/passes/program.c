@@ -1,7 +1,7 @@
 #include "labeler/passes/program.h"
 
 #include "base/scratch.h"
-#include "formats/bitcode.h"
+#include "formats/program/bitcode.h"
 
 char *km_pass_recipe(const km_build *own, km_pass_objective objective, const char *sequence) {
     const char *level = km_pass_goals[objective].level;

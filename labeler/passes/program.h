@@ -2,7 +2,7 @@
 #ifndef KM_LABELER_PASSES_PROGRAM_H
 #define KM_LABELER_PASSES_PROGRAM_H
 
-#include "formats/program.h"
+#include "formats/program/program.h"
 #include "labeler/passes/objective.h"
 
 /* Of the build that a sequence makes, such as "passes sroa gvn -- -Oz". The objective's level is

@@ -1,8 +1,8 @@
 #include "labeler/passes/quest.h"
 
 #include "base/system.h"
-#include "formats/bitcode.h"
-#include "formats/output.h"
+#include "formats/launch/output.h"
+#include "formats/program/bitcode.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,8 +1,8 @@
-/* What a search over pass sequences is given. api/passes.c lists the searches. */
+/* What a search over pass sequences is given. api/optimize/passes.c lists the searches. */
 #ifndef KM_LABELER_PASSES_SEARCH_H
 #define KM_LABELER_PASSES_SEARCH_H
 
-#include "formats/program.h"
+#include "formats/program/program.h"
 #include "labeler/passes/environment.h"
 #include "labeler/passes/objective.h"
 

@@ -1,6 +1,6 @@
 #include "labeler/plan/adopt.h"
 
-#include "formats/contents.h"
+#include "formats/launch/contents.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 #include "labeler/plan/backlog.h"
 
-#include "formats/selection.h"
+#include "formats/views/selection.h"
 #include "labeler/plan/ladder.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "labeler/plan/confirm.h"
 
-#include "formats/output.h"
+#include "formats/launch/output.h"
 #include "labeler/native.h"
 #include "labeler/plan/rule.h"
 #include "labeler/plan/translate.h"

@@ -1,6 +1,6 @@
 #include "labeler/plan/probe.h"
 
-#include "formats/output.h"
+#include "formats/launch/output.h"
 #include "labeler/plan/loop.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 #include "labeler/plan/rule.h"
 
-#include "formats/contents.h"
+#include "formats/launch/contents.h"
 #include "labeler/plan/macros.h"
 
 #include <inttypes.h>

@@ -1,6 +1,6 @@
 #include "labeler/plan/sketch.h"
 
-#include "formats/output.h"
+#include "formats/launch/output.h"
 #include "labeler/plan/guesses.h"
 #include "labeler/plan/search.h"
 

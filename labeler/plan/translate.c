@@ -1,6 +1,6 @@
 #include "labeler/plan/translate.h"
 
-#include "formats/output.h"
+#include "formats/launch/output.h"
 #include "formats/variant.h"
 #include "labeler/native.h"
 

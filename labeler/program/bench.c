@@ -1,10 +1,10 @@
 #include "labeler/program/bench.h"
 
 #include "base/system.h"
-#include "formats/behaviour.h"
 #include "formats/dataset.h"
-#include "formats/output.h"
-#include "formats/ranking.h"
+#include "formats/launch/output.h"
+#include "formats/program/behaviour.h"
+#include "formats/views/ranking.h"
 #include "labeler/label/quiet.h"
 #include "labeler/label/race.h"
 

@@ -1,6 +1,6 @@
 #include "labeler/program/input.h"
 
-#include "formats/output.h"
+#include "formats/launch/output.h"
 
 #include <string.h>
 

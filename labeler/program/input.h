@@ -2,8 +2,8 @@
 #ifndef KM_LABELER_PROGRAM_INPUT_H
 #define KM_LABELER_PROGRAM_INPUT_H
 
-#include "formats/launch.h"
-#include "formats/program.h"
+#include "formats/launch/launch.h"
+#include "formats/program/program.h"
 
 /* The strings and arrays are its own. */
 typedef struct {

@@ -2,8 +2,8 @@
  * end. It runs strangers' code, so its parent trusts nothing about its answers' form. */
 #include "base/channel.h"
 #include "base/system.h"
-#include "formats/contents.h"
-#include "formats/output.h"
+#include "formats/launch/contents.h"
+#include "formats/launch/output.h"
 #include "labeler/worker/backend.h"
 #include "labeler/worker/regions.h"
 

@@ -4,7 +4,7 @@
 #include "base/scratch.h"
 #include "base/system.h"
 #include "base/words.h"
-#include "formats/dialect.h"
+#include "formats/c/dialect.h"
 #include "labeler/native.h"
 
 #include <dlfcn.h>

@@ -1,10 +1,10 @@
 /* The backend that builds whole programs, and runs each in a process and a folder of its own. */
-#include "formats/program.h"
+#include "formats/program/program.h"
 #include "base/channel.h"
 #include "base/scratch.h"
 #include "base/system.h"
-#include "formats/behaviour.h"
-#include "formats/output.h"
+#include "formats/launch/output.h"
+#include "formats/program/behaviour.h"
 #include "formats/variant.h"
 #include "labeler/worker/process.h"
 #include "labeler/worker/program_build.h"

@@ -6,9 +6,9 @@
 #include "base/pool.h"
 #include "base/scratch.h"
 #include "base/system.h"
-#include "formats/output.h"
-#include "formats/program.h"
-#include "formats/text.h"
+#include "formats/launch/output.h"
+#include "formats/program/program.h"
+#include "formats/text/text.h"
 #include "labeler/worker/process.h"
 
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "labeler/worker/regions.h"
 
 #include "base/channel.h"
-#include "formats/contents.h"
+#include "formats/launch/contents.h"
 
 #include <signal.h>
 #include <stdatomic.h>

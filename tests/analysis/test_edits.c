@@ -2,7 +2,7 @@
 #include "analysis/editor.h"
 #include "analysis/load.h"
 #include "base/system.h"
-#include "formats/tokens.h"
+#include "formats/c/tokens.h"
 #include "tests/support/random_nests.h"
 
 #include <setjmp.h>

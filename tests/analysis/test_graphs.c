@@ -1,5 +1,5 @@
 #include "api/represent.h"
-#include "formats/graph.h"
+#include "formats/code/graph.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

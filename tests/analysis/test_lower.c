@@ -1,8 +1,8 @@
 #include "analysis/load.h"
 #include "analysis/lower.h"
 #include "base/system.h"
+#include "formats/c/edits.h"
 #include "formats/c/print.h"
-#include "formats/edits.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* What a trace says about kernels whose behaviour is plain from their text. */
-#include "formats/output.h"
+#include "formats/launch/output.h"
 #include "tests/support/tracing.h"
 
 #include <setjmp.h>

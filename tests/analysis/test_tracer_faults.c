@@ -1,6 +1,6 @@
 /* The tracer's verdicts on generated kernels against Oclgrind's. TRACER_ROUNDS asks for more. */
 #include "base/system.h"
-#include "formats/oclgrind.h"
+#include "formats/export/simulation.h"
 #include "tests/support/tracing.h"
 
 #include <setjmp.h>

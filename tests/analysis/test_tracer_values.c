@@ -1,6 +1,6 @@
 /* The tracer's results against a real driver's, and against C's library. */
-#include "formats/contents.h"
-#include "formats/output.h"
+#include "formats/launch/contents.h"
+#include "formats/launch/output.h"
 #include "labeler/worker.h"
 #include "tests/support/tracing.h"
 

@@ -1,8 +1,8 @@
 /* The bench and the confirmation, on variants that are written to be right or wrong. */
-#include "api/tuning.h"
+#include "api/optimize/tuning.h"
 
 #include "base/system.h"
-#include "formats/ranking.h"
+#include "formats/views/ranking.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

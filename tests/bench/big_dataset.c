@@ -1,7 +1,7 @@
 /* Writes a made-up dataset of a given size through the real writer, for the benchmarks. Its times
  * are random numbers, not measurements, and its launches do not fit its kernels. */
 #include "formats/writer.h"
-#include "synth/generate.h"
+#include "synth/generate/generate.h"
 
 #include <math.h>
 #include <stdio.h>

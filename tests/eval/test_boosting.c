@@ -1,6 +1,6 @@
 /* The boosted trees are those that XGBoost grows, and every simple model survives saving. */
 #include "base/library.h"
-#include "eval/boosting.h"
+#include "eval/trees/boosting.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -2,7 +2,7 @@
  */
 #include "api/represent.h"
 #include "eval/nn/graph_words.h"
-#include "formats/sequence.h"
+#include "formats/code/sequence.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

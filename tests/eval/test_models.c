@@ -1,5 +1,5 @@
 /* Every model learns a rule that it can see, and falls to chance when the labels are shuffled. */
-#include "eval/metrics.h"
+#include "eval/scores/metrics.h"
 #include "eval/validate.h"
 
 #include <setjmp.h>

@@ -1,7 +1,7 @@
 /* The sequence models, from training samples to saved weights, on invented words. */
 #include "eval/nn/classifier.h"
 #include "eval/nn/reader.h"
-#include "formats/sequence.h"
+#include "formats/code/sequence.h"
 
 #include <glib/gstdio.h>
 #include <setjmp.h>

@@ -1,6 +1,6 @@
 /* Splits random kernels, programs and suites, and checks every pair of samples against a plain
  * transitive closure. */
-#include "eval/split.h"
+#include "eval/splits/split.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,7 +1,7 @@
 /* Small datasets whose tasks and scores can be worked out by hand. */
 #include "base/system.h"
 #include "eval/evidence.h"
-#include "eval/metrics.h"
+#include "eval/scores/metrics.h"
 #include "formats/writer.h"
 
 #include <setjmp.h>

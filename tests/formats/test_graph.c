@@ -1,4 +1,4 @@
-#include "formats/node_link.h"
+#include "formats/export/node_link.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
-#include "formats/contents.h"
-#include "formats/output.h"
+#include "formats/launch/contents.h"
+#include "formats/launch/output.h"
 
 #include <math.h>
 #include <setjmp.h>

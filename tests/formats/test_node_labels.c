@@ -1,5 +1,5 @@
 /* Labels survive packing, and damaged bytes are refused or harmless. */
-#include "formats/node_labels.h"
+#include "formats/code/node_labels.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

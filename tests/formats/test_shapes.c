@@ -1,4 +1,4 @@
-#include "formats/shapes.h"
+#include "formats/text/shapes.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,5 +1,5 @@
 /* Sequences, and the vocabularies that are fitted on them. */
-#include "formats/vocabulary.h"
+#include "formats/code/vocabulary.h"
 #include "tests/support/sequences.h"
 
 #include <setjmp.h>

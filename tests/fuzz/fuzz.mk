@@ -2,7 +2,7 @@
 FUZZ_SECONDS ?= 60
 FUZZ_CC ?= $(LLVM_BIN)/clang
 FUZZED := $(call objects,$(filter-out %/main.c tests/fuzz/test_%,$(wildcard tests/fuzz/*.c)) \
-    analysis/lexeme.c analysis/lower/directives.c)
+    analysis/ir/lexeme.c analysis/lower/directives.c)
 
 $(BUILD)/fuzzer: $(call objects,tests/fuzz/main.c) $(FUZZED) $(BUILD)/obj/core.a
 	@$(CC) $(CFLAGS) $(LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(MAIN_LIBS)

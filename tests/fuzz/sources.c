@@ -2,16 +2,16 @@
  * all the time. */
 #include "tests/fuzz/targets.h"
 
-#include "analysis/lexeme.h"
+#include "analysis/ir/lexeme.h"
 #include "analysis/lower/lowerer.h"
 #include "formats/traits.h"
-#include "harvest/directives.h"
-#include "harvest/expression.h"
 #include "harvest/file.h"
 #include "harvest/hoist.h"
 #include "harvest/literals.h"
-#include "harvest/settings.h"
-#include "harvest/slice.h"
+#include "harvest/tree/settings.h"
+#include "harvest/unit/directives.h"
+#include "harvest/unit/expression.h"
+#include "harvest/unit/slice.h"
 
 static void fuzz_tokens(km_fuzz_input input) {
     g_autoptr(km_tokens) tokens = km_tokenize(input.text, 1);

@@ -6,12 +6,12 @@
 #include "base/words.h"
 #include "eval/advice/advisor.h"
 #include "eval/mill/estimate.h"
-#include "formats/behaviour.h"
-#include "formats/node_labels.h"
-#include "formats/node_link.h"
-#include "formats/program.h"
-#include "formats/sequence.h"
-#include "harvest/capture_rows.h"
+#include "formats/code/node_labels.h"
+#include "formats/code/sequence.h"
+#include "formats/export/node_link.h"
+#include "formats/program/behaviour.h"
+#include "formats/program/program.h"
+#include "harvest/capture/rows.h"
 
 static void fuzz_cached(km_fuzz_input input) {
     json_decref(km_graph_describe(input.bytes, NULL));

@@ -1,7 +1,7 @@
 /* The preprocessor against Clang's own, and all the text handling against arbitrary input. */
 #include "harvest/hoist.h"
 #include "harvest/literals.h"
-#include "harvest/slice.h"
+#include "harvest/unit/slice.h"
 
 #include <glib/gstdio.h>
 #include <setjmp.h>

@@ -1,6 +1,6 @@
 #include "base/draw.h"
 #include "base/system.h"
-#include "formats/bitcode.h"
+#include "formats/program/bitcode.h"
 #include "labeler/passes/program.h"
 #include "tests/support/pass_program.h"
 

@@ -1,6 +1,6 @@
 #include "base/system.h"
-#include "formats/contents.h"
-#include "formats/output.h"
+#include "formats/launch/contents.h"
+#include "formats/launch/output.h"
 #include "labeler/worker.h"
 
 #include <setjmp.h>

@@ -3,7 +3,7 @@
 #define KM_TESTS_SUPPORT_SEQUENCES_H
 
 #include "formats/batch.h"
-#include "formats/sequence.h"
+#include "formats/code/sequence.h"
 
 /* Adds a row of the words between the commas, which form a path in its graph. The row's labels and
  * values are those of `like`, which may be NULL. */

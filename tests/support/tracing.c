@@ -1,7 +1,7 @@
 #include "tests/support/tracing.h"
 
 #include "analysis/load.h"
-#include "formats/contents.h"
+#include "formats/launch/contents.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,5 +1,5 @@
 /* The search is run on made-up graphs whose costs are known. */
-#include "synth/distribution.h"
+#include "synth/edits/distribution.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -1,6 +1,6 @@
-#include "synth/fitting.h"
-#include "synth/genomes.h"
-#include "synth/values.h"
+#include "synth/generate/fitting.h"
+#include "synth/generate/genomes.h"
+#include "synth/generate/values.h"
 
 #include <math.h>
 #include <setjmp.h>
