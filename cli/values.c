@@ -21,10 +21,8 @@ typedef struct {
     size_t entry_bytes; /* 0 for pointers to entries, as in base/named.h */
 } registry;
 
-/* Lists that share a name stand together. */
 static const registry registries[] = {
     {"MODEL", km_models, 0},
-    {"MODEL", km_node_models, 0},
     {"TASK", km_axes, 0},
     {"OBJECTIVE", km_objectives, 0},
     {"SPLIT", km_split_methods, 0},
@@ -57,12 +55,14 @@ GStrv km_choices_of(const char *shown) {
 }
 
 GStrv km_values_of(const char *shown) {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    for (const registry *from = registries; from < registries + G_N_ELEMENTS(registries); from++)
-        for (size_t i = 0; shows(shown, from) && name_at(from, i); i++)
-            g_strv_builder_add(builder, name_at(from, i));
-    g_auto(GStrv) names = g_strv_builder_end(builder);
-    return *names ? g_steal_pointer(&names) : km_choices_of(shown);
+    for (size_t r = 0; r < G_N_ELEMENTS(registries); r++)
+        if (shows(shown, &registries[r])) {
+            g_autoptr(GStrvBuilder) names = g_strv_builder_new();
+            for (size_t i = 0; name_at(&registries[r], i); i++)
+                g_strv_builder_add(names, name_at(&registries[r], i));
+            return g_strv_builder_end(names);
+        }
+    return km_choices_of(shown);
 }
 
 static char *first_operand(const km_command *command) {
@@ -86,11 +86,11 @@ static bool draws_on(const km_command *command, const registry *from) {
 static void append_names(GString *text, const registry *from) {
     size_t line_start = text->len;
     g_string_append_printf(text, "%s is one of:", from->shown);
-    g_auto(GStrv) names = km_values_of(from->shown);
-    for (char **name = names; *name; name++) {
-        bool fits = text->len - line_start + strlen(*name) + strlen(" ,") <= LINE_WIDTH;
+    for (size_t i = 0; name_at(from, i); i++) {
+        bool fits = text->len - line_start + strlen(name_at(from, i)) + strlen(" ,") <= LINE_WIDTH;
         line_start = fits ? line_start : text->len + 1;
-        g_string_append_printf(text, "%c%s%c", fits ? ' ' : '\n', *name, name[1] ? ',' : '.');
+        g_string_append_printf(text, "%c%s%c", fits ? ' ' : '\n', name_at(from, i),
+                               name_at(from, i + 1) ? ',' : '.');
     }
 }
 
@@ -98,8 +98,7 @@ char *km_details_with_values(const km_command *command) {
     g_autofree char *details = g_strdup(command->details ? command->details : "");
     GString *text = g_string_new(g_strchomp(details));
     for (size_t r = 0; r < G_N_ELEMENTS(registries); r++)
-        if (draws_on(command, &registries[r]) &&
-            !(r && shows(registries[r - 1].shown, &registries[r])))
+        if (draws_on(command, &registries[r]))
             append_names(g_string_append(text, text->len ? "\n\n" : ""), &registries[r]);
     return g_string_free(text, false);
 }

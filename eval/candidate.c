@@ -98,8 +98,7 @@ static bool add_setting(const km_model *model, const char *text, km_config *conf
 km_candidate *km_candidate_parse(const char *text, const km_config *config, GError **error) {
     g_auto(GStrv) halves = g_strsplit(text, ":", 2);
     const char *name = *halves ? *halves : "";
-    const km_model *model =
-        km_model_find(name) ? km_model_find(name) : km_named_find(km_models, "model", name, error);
+    const km_model *model = km_named_find(km_models, "model", name, error);
     if (!model)
         return NULL;
     /* A value may hold colons. */

@@ -19,6 +19,7 @@
     X(mill) \
     X(edits) \
     X(coreset) \
+    X(ggnn) \
     /* a new one goes above */
 /* clang-format on */
 #define DECLARE(name) extern const km_model km_##name##_model;
@@ -31,6 +32,5 @@ const km_model *const km_models[] = {DEFAULT_MODELS, MODELS(ADDRESS) NULL};
 const km_model *const km_node_models[] = {&km_ggnn_model, NULL};
 
 const km_model *km_model_find(const char *name) {
-    const km_model *model = km_named_find(km_models, "model", name, NULL);
-    return model ? model : km_named_find(km_node_models, "model", name, NULL);
+    return km_named_find(km_models, "model", name, NULL);
 }

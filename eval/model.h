@@ -120,10 +120,10 @@ extern const km_model km_ggnn_model, km_node_blind_model;
 /* All of them, and the quick ones that run when none is named. Both end with NULL. */
 extern const km_model *const km_models[], *const km_default_models[];
 
-/* Those that label nodes, apart from their control. All run when none is named. */
+/* Those that run when none is named, in a task that labels nodes. */
 extern const km_model *const km_node_models[];
 
-/* Of either kind; NULL if there is none. */
+/* NULL if there is none. */
 const km_model *km_model_find(const char *name);
 
 /* A model with its configuration checked and its plan made. */

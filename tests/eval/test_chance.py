@@ -51,6 +51,7 @@ def accuracies(kernelmill, tmp_path_factory):
     kernelmill("import", "devmap", folder, "-o", data)
     refusal = kernelmill("eval", data, "--model", "?", status=2).stderr
     models = re.search(r"choose from ([\w, -]+)", refusal)[1].split(", ")
+    models.remove("ggnn")  # it labels nodes, and chooses no device
     assert {"boosted", "deeptune", "siamese"} <= set(models)
     found = {"amd": {}, "nvidia": {}}
     asked = ["--model", ",".join(models), "--split", "suite", "--set", "steps=30"]

@@ -6,12 +6,12 @@ import sys
 
 import pytest
 
-PYTHON = os.environ.get("TORCH_PYTHON", sys.executable)
+PYTHON = os.environ.get("KERNELMILL_TORCH_PYTHON", sys.executable)
 
 
 def test_layers_match_pytorch(kernelmill, root, tmp_path):
     if subprocess.run([PYTHON, "-c", "import torch"], capture_output=True).returncode:
-        pytest.skip("PyTorch is not installed; set TORCH_PYTHON to a Python that has it")
+        pytest.skip("PyTorch is not here; set KERNELMILL_TORCH_PYTHON")
     programs = sorted(kernelmill.path.parent.glob("**/test-eval-layers"), key=os.path.getmtime)
     if not programs:
         pytest.skip("the unit tests are not built")
